@@ -3597,7 +3597,7 @@ components:
     Preview:
       type: object
       x-go-type-skip-optional-pointer: false
-      description: What dispatch would do if every attempt succeeded and the fleet had room.
+      description: What dispatch would do if every attempt succeeded and the fleet had room, and enough GPUs.
       required: [waves, left]
       properties:
         waves: {type: array, items: {type: array, items: {$ref: "#/components/schemas/BeadNote"}}, description: "The beads that would start together, in order."}
@@ -5077,6 +5077,7 @@ components:
         error: {type: string, description: "What went wrong, in words."}
         removalError: {type: string, description: "For a peer that is `exited`: why its removal keeps failing."}
         fault: {$ref: "#/components/schemas/Fault"}
+        lackedInputs: {type: boolean, description: "With the fault `start`: its bead's input files are the cause, so its worker is not backed off."}
         result: {type: string, format: byte, description: "The worker's result file, up to 1 MiB."}
         resultError: {type: string, description: Why a result file that exists could not be read.}
         checkout: {$ref: "#/components/schemas/CheckoutReport"}
@@ -5517,7 +5518,7 @@ components:
             `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
             `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.failed`, `.approved`, `.rejected`;
             `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
-            `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`; `phase.started`, `.ended` (of a run);
+            `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`, `.files-noted`; `run.started`, `.stopped`, `.ended`; `phase.started`, `.ended` (of a run);
             `webhook.added`, `.removed`, `.failing`, `.recovered`, `.dropped` (it gave up on events). More may come.
         actor: {type: string}
         detail: {type: string, description: "What happened, in words."}

@@ -140,6 +140,7 @@ func TestInputsThatFitOnlyOneAtATimeFailTheirBeadBeforeAnyDownload(t *testing.T)
 	if fetched := front.parts.Load() - stored; fetched > 0 {
 		t.Errorf("%d parts were fetched", fetched)
 	}
+	s.awaitOutcome("w-3", 1, client.OutcomeStartFailed) // The first was blamed on its inputs, and so spent no attempt.
 }
 
 func TestFilesThatCannotBeReadOrAreTooManyFailTheAttemptAndAreRemoved(t *testing.T) {

@@ -18,7 +18,6 @@ import (
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/internal/clients/transfer"
 	"github.com/heddle-run/heddle/internal/rules/files"
-	peerrules "github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 // input is one of the results in a bead file.
@@ -68,10 +67,12 @@ func (l *launcher) prepareInputs(runtime host.Runtime) error {
 	return &host.NotYetError{For: "its input files", Await: func(ctx context.Context) error { return blameInputs(l.fetchInputs(ctx, wanted, folder)) }}
 }
 
-// blameInputs marks a failure to start as one bead's, so that the worker's other beads are not kept off this host.
+// errInputs marks a failure to start as one bead's, so that the worker's other beads are not kept off this host.
+var errInputs = errors.New("it cannot be given its inputs")
+
 func blameInputs(err error) error {
 	if _, ok := errors.AsType[*host.WorkerError](err); ok {
-		return host.WorkerErrorf("%s%w", peerrules.InputsErrorPrefix, err)
+		return host.WorkerErrorf("%w: %w", errInputs, err)
 	}
 	return err
 }

@@ -85,7 +85,7 @@ func classifyLaunchError(err error, message string) journal.End {
 		return journal.End{Fault: client.FaultStart, Error: "making its checkout: " + message, Checkout: checkout}
 	}
 	if _, ok := errors.AsType[*host.WorkerError](err); ok {
-		return journal.End{Fault: client.FaultStart, Error: message}
+		return journal.End{Fault: client.FaultStart, Error: message, LackedInputs: errors.Is(err, errInputs)}
 	}
 	return journal.End{Fault: client.FaultHost, Error: message}
 }

@@ -110,7 +110,7 @@ func (d *draft) add(pending pendingReport, part chunk) {
 	entry := client.PeerReport{ID: pending.peer.ID, Nonce: pending.nonce, State: reported.state(), Address: reported.address, Health: reported.health}
 	entry.ImageID = reported.imageID
 	if end := reported.end; end != nil {
-		entry.ExitCode, entry.Fault, entry.Error = end.ExitCode, end.Fault, end.Error
+		entry.ExitCode, entry.Fault, entry.Error, entry.LackedInputs = end.ExitCode, end.Fault, end.Error, end.LackedInputs
 		entry.BeforeStop, entry.Checkout, entry.Files = end.BeforeStop, end.Checkout, end.Files
 		entry.Result, entry.ResultError = end.Result.Content, end.Result.Refusal
 		entry.Coder = reportOf(end.Result.Coder)

@@ -1495,7 +1495,7 @@ type Event struct {
 	// `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
 	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.failed`, `.approved`, `.rejected`;
 	// `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
-	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`; `phase.started`, `.ended` (of a run);
+	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`, `.files-noted`; `run.started`, `.stopped`, `.ended`; `phase.started`, `.ended` (of a run);
 	// `webhook.added`, `.removed`, `.failing`, `.recovered`, `.dropped` (it gave up on events). More may come.
 	Kind string `json:"kind"`
 
@@ -2224,6 +2224,9 @@ type PeerReport struct {
 	// ImageID The id of the image that its container was made from.
 	ImageID string `json:"imageId,omitempty,omitzero"`
 
+	// LackedInputs With the fault `start`: its bead's input files are the cause, so its worker is not backed off.
+	LackedInputs bool `json:"lackedInputs,omitempty,omitzero"`
+
 	// Log Output that may not have been sent yet. Overlaps are dropped.
 	Log []byte `json:"log,omitempty,omitzero"`
 
@@ -2507,7 +2510,7 @@ type PlanResult struct {
 	Lost      []BeadNote `json:"lost,omitempty,omitzero"`
 	LostCount int        `json:"lostCount,omitempty,omitzero"`
 
-	// Preview What dispatch would do if every attempt succeeded and the fleet had room.
+	// Preview What dispatch would do if every attempt succeeded and the fleet had room, and enough GPUs.
 	Preview *Preview `json:"preview,omitempty"`
 
 	// Restored Ids of the beads that are back in it.
@@ -2540,7 +2543,7 @@ type PlannerBrief = task.Planning
 // Planning defines model for Planning.
 type Planning = dispatch.Planning
 
-// Preview What dispatch would do if every attempt succeeded and the fleet had room.
+// Preview What dispatch would do if every attempt succeeded and the fleet had room, and enough GPUs.
 type Preview = dispatch.Preview
 
 // Price In US dollars for a million tokens.

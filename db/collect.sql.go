@@ -83,6 +83,31 @@ func (q *Queries) CollectDiscardAbandoned(ctx context.Context, before time.Time)
 	return err
 }
 
+const collectGetBucketMarks = `-- name: CollectGetBucketMarks :one
+SELECT bucket_mark, bucket_mark_found, bucket_marked_at, bucket_shared_at, now()::timestamptz AS now FROM installation
+`
+
+type CollectGetBucketMarksRow struct {
+	BucketMark      string
+	BucketMarkFound string
+	BucketMarkedAt  time.Time
+	BucketSharedAt  time.Time
+	Now             time.Time
+}
+
+func (q *Queries) CollectGetBucketMarks(ctx context.Context) (*CollectGetBucketMarksRow, error) {
+	row := q.db.QueryRow(ctx, collectGetBucketMarks)
+	var i CollectGetBucketMarksRow
+	err := row.Scan(
+		&i.BucketMark,
+		&i.BucketMarkFound,
+		&i.BucketMarkedAt,
+		&i.BucketSharedAt,
+		&i.Now,
+	)
+	return &i, err
+}
+
 const collectListBlobs = `-- name: CollectListBlobs :many
 SELECT blob, bucket FROM loose_blobs WHERE discarded AND (bucket = '') = true
 UNION ALL
@@ -178,6 +203,33 @@ func (q *Queries) CollectLockSets(ctx context.Context, arg CollectLockSetsParams
 		return nil, err
 	}
 	return items, nil
+}
+
+const collectSetBucketMark = `-- name: CollectSetBucketMark :execrows
+UPDATE installation
+SET bucket_mark = $1, bucket_mark_found = $2, bucket_marked_at = now(), bucket_shared_at = CASE WHEN $3::boolean THEN now() ELSE bucket_shared_at END
+WHERE bucket_mark = $4::text
+`
+
+type CollectSetBucketMarkParams struct {
+	Mark   string
+	Found  string
+	Shared bool
+	Last   string
+}
+
+// It changes nothing if another replica has set out to write a mark since this one read the last.
+func (q *Queries) CollectSetBucketMark(ctx context.Context, arg CollectSetBucketMarkParams) (int64, error) {
+	result, err := q.db.Exec(ctx, collectSetBucketMark,
+		arg.Mark,
+		arg.Found,
+		arg.Shared,
+		arg.Last,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const collectSetsInUse = `-- name: CollectSetsInUse :many

@@ -377,6 +377,7 @@ func (r iteratorForQueueInsert) Values() ([]interface{}, error) {
 		r.rows[0].Number,
 		r.rows[0].Labels,
 		r.rows[0].FailedOn,
+		r.rows[0].NoInputsOn,
 		r.rows[0].BeadUpdatedAt,
 	}, nil
 }
@@ -386,5 +387,5 @@ func (r iteratorForQueueInsert) Err() error {
 }
 
 func (q *Queries) QueueInsert(ctx context.Context, arg []QueueInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"queue"}, []string{"project_id", "bead_id", "kind", "worker", "waits_on", "priority", "since_us", "deferred_until", "retry_at", "number", "labels", "failed_on", "bead_updated_at"}, &iteratorForQueueInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"queue"}, []string{"project_id", "bead_id", "kind", "worker", "waits_on", "priority", "since_us", "deferred_until", "retry_at", "number", "labels", "failed_on", "no_inputs_on", "bead_updated_at"}, &iteratorForQueueInsert{rows: arg})
 }

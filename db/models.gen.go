@@ -254,6 +254,7 @@ type Peer struct {
 	Worker       string
 	OutputAt     time.Time
 	FilesNotKept bool
+	LackedInputs bool
 	Params       param.Set
 	ImageID      string
 	GPUs         []string
@@ -327,6 +328,7 @@ type Queue struct {
 	Labels        []string
 	FailedOn      []string
 	BeadUpdatedAt time.Time
+	NoInputsOn    []string
 }
 
 type QueueState struct {

@@ -105,7 +105,7 @@ func (q *Queries) PeerFilesListChildrenElsewhere(ctx context.Context, parentID s
 }
 
 const peerFilesListOfChildren = `-- name: PeerFilesListOfChildren :many
-SELECT p.id, p.agent_id, p.spec_id, p.project_id, p.bead_id, p.attempt, p.footprint, p.run_id, p.generation, p.phase, p.group_name, p.group_index, p.lifetime_ms, p.reserved_at, p.stop_reason, p.expires_at, p.written_off, p.state, p.outcome, p.exit_code, p.error, p.address, p.health, p.log_end, p.starting_at, p.running_at, p.stopping_at, p.exited_at, p.removed_at, p.nonce, p.removal_error, p.kind, p.checkout, p.worker, p.output_at, p.files_not_kept, p.params, p.image_id, p.gpus, p.kill, p.lost_at FROM edges e
+SELECT p.id, p.agent_id, p.spec_id, p.project_id, p.bead_id, p.attempt, p.footprint, p.run_id, p.generation, p.phase, p.group_name, p.group_index, p.lifetime_ms, p.reserved_at, p.stop_reason, p.expires_at, p.written_off, p.state, p.outcome, p.exit_code, p.error, p.address, p.health, p.log_end, p.starting_at, p.running_at, p.stopping_at, p.exited_at, p.removed_at, p.nonce, p.removal_error, p.kind, p.checkout, p.worker, p.output_at, p.files_not_kept, p.lacked_inputs, p.params, p.image_id, p.gpus, p.kill, p.lost_at FROM edges e
 JOIN bead_states child ON child.project_id = e.project_id AND child.id = e.bead_id
 JOIN peers p ON p.id = child.closed_by
 WHERE e.target_id = $1 AND e.project_id = $2 AND e.type = 'parent-child' AND e.bead_id > $3::text
@@ -173,6 +173,7 @@ func (q *Queries) PeerFilesListOfChildren(ctx context.Context, arg PeerFilesList
 			&i.Worker,
 			&i.OutputAt,
 			&i.FilesNotKept,
+			&i.LackedInputs,
 			&i.Params,
 			&i.ImageID,
 			&i.GPUs,
@@ -190,7 +191,7 @@ func (q *Queries) PeerFilesListOfChildren(ctx context.Context, arg PeerFilesList
 }
 
 const peerFilesListOfRun = `-- name: PeerFilesListOfRun :many
-SELECT p.id, p.agent_id, p.spec_id, p.project_id, p.bead_id, p.attempt, p.footprint, p.run_id, p.generation, p.phase, p.group_name, p.group_index, p.lifetime_ms, p.reserved_at, p.stop_reason, p.expires_at, p.written_off, p.state, p.outcome, p.exit_code, p.error, p.address, p.health, p.log_end, p.starting_at, p.running_at, p.stopping_at, p.exited_at, p.removed_at, p.nonce, p.removal_error, p.kind, p.checkout, p.worker, p.output_at, p.files_not_kept, p.params, p.image_id, p.gpus, p.kill, p.lost_at FROM peers p
+SELECT p.id, p.agent_id, p.spec_id, p.project_id, p.bead_id, p.attempt, p.footprint, p.run_id, p.generation, p.phase, p.group_name, p.group_index, p.lifetime_ms, p.reserved_at, p.stop_reason, p.expires_at, p.written_off, p.state, p.outcome, p.exit_code, p.error, p.address, p.health, p.log_end, p.starting_at, p.running_at, p.stopping_at, p.exited_at, p.removed_at, p.nonce, p.removal_error, p.kind, p.checkout, p.worker, p.output_at, p.files_not_kept, p.lacked_inputs, p.params, p.image_id, p.gpus, p.kill, p.lost_at FROM peers p
 WHERE p.run_id = $1 AND p.run_id <> 0 AND (p.group_name, p.group_index) > ($2::text, $3::int)
   AND (p.files_not_kept OR EXISTS (SELECT FROM peer_files f WHERE f.peer_id = p.id AND (f.file_count > 0 OR f.notes <> '{}')))
 ORDER BY p.group_name, p.group_index
@@ -256,6 +257,7 @@ func (q *Queries) PeerFilesListOfRun(ctx context.Context, arg PeerFilesListOfRun
 			&i.Worker,
 			&i.OutputAt,
 			&i.FilesNotKept,
+			&i.LackedInputs,
 			&i.Params,
 			&i.ImageID,
 			&i.GPUs,

@@ -87,7 +87,7 @@ func (q *Queries) PeerFilterKnown(ctx context.Context, arg PeerFilterKnownParams
 }
 
 const peerGet = `-- name: PeerGet :one
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.params, peers.image_id, peers.gpus, peers.kill, peers.lost_at, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.lacked_inputs, peers.params, peers.image_id, peers.gpus, peers.kill, peers.lost_at, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id = $1
 `
@@ -137,6 +137,7 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) 
 		&i.Peer.Worker,
 		&i.Peer.OutputAt,
 		&i.Peer.FilesNotKept,
+		&i.Peer.LackedInputs,
 		&i.Peer.Params,
 		&i.Peer.ImageID,
 		&i.Peer.GPUs,
@@ -148,7 +149,7 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) 
 }
 
 const peerGetMany = `-- name: PeerGetMany :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill, lost_at FROM peers WHERE id = ANY ($1::bigint[])
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, lacked_inputs, params, image_id, gpus, kill, lost_at FROM peers WHERE id = ANY ($1::bigint[])
 `
 
 func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error) {
@@ -197,6 +198,7 @@ func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error)
 			&i.Worker,
 			&i.OutputAt,
 			&i.FilesNotKept,
+			&i.LackedInputs,
 			&i.Params,
 			&i.ImageID,
 			&i.GPUs,
@@ -247,7 +249,7 @@ func (q *Queries) PeerKill(ctx context.Context, ids []int64) error {
 }
 
 const peerLastFailed = `-- name: PeerLastFailed :one
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill, lost_at FROM peers
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, lacked_inputs, params, image_id, gpus, kill, lost_at FROM peers
 WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < $3::bigint AND kind = $4
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1
@@ -306,6 +308,7 @@ func (q *Queries) PeerLastFailed(ctx context.Context, arg PeerLastFailedParams) 
 		&i.Worker,
 		&i.OutputAt,
 		&i.FilesNotKept,
+		&i.LackedInputs,
 		&i.Params,
 		&i.ImageID,
 		&i.GPUs,
@@ -342,7 +345,7 @@ func (q *Queries) PeerLastSucceeded(ctx context.Context, beadID string, projectI
 }
 
 const peerList = `-- name: PeerList :many
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.params, peers.image_id, peers.gpus, peers.kill, peers.lost_at, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.lacked_inputs, peers.params, peers.image_id, peers.gpus, peers.kill, peers.lost_at, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id > $1::bigint
   AND ($2::text = '' OR peers.agent_id = $2)
@@ -431,6 +434,7 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]*PeerList
 			&i.Peer.Worker,
 			&i.Peer.OutputAt,
 			&i.Peer.FilesNotKept,
+			&i.Peer.LackedInputs,
 			&i.Peer.Params,
 			&i.Peer.ImageID,
 			&i.Peer.GPUs,
@@ -603,7 +607,7 @@ func (q *Queries) PeerListHeld(ctx context.Context, projectIds []int64) ([]*Peer
 }
 
 const peerListHolding = `-- name: PeerListHolding :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill, lost_at FROM peers WHERE agent_id = $1 AND state <> 'removed'
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, lacked_inputs, params, image_id, gpus, kill, lost_at FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
 
 func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer, error) {
@@ -652,6 +656,7 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 			&i.Worker,
 			&i.OutputAt,
 			&i.FilesNotKept,
+			&i.LackedInputs,
 			&i.Params,
 			&i.ImageID,
 			&i.GPUs,
@@ -981,15 +986,16 @@ const peerSetObserved = `-- name: PeerSetObserved :exec
 UPDATE peers p
 SET state = o.state, outcome = o.outcome, exit_code = CASE WHEN o.has_exit_code THEN o.exit_code END, error = o.error,
     removal_error = o.removal_error, address = o.address, image_id = o.image_id, health = o.health, log_end = o.log_end, output_at = o.output_at,
-    files_not_kept = o.files_not_kept,
+    files_not_kept = o.files_not_kept, lacked_inputs = o.lacked_inputs,
     starting_at = o.starting_at, running_at = o.running_at, stopping_at = o.stopping_at, exited_at = o.exited_at, removed_at = o.removed_at,
     expires_at = CASE WHEN o.exited_at IS NULL THEN o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond' END
 FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS state, unnest($3::text[]) AS outcome, unnest($4::boolean[]) AS files_not_kept,
-             unnest($5::boolean[]) AS has_exit_code, unnest($6::bigint[]) AS exit_code, unnest($7::text[]) AS error,
-             unnest($8::text[]) AS removal_error, unnest($9::text[]) AS address, unnest($10::text[]) AS health, unnest($11::bigint[]) AS log_end,
-             unnest($12::text[]) AS image_id, unnest($13::timestamptz[]) AS starting_at, unnest($14::timestamptz[]) AS running_at,
-             unnest($15::timestamptz[]) AS stopping_at, unnest($16::timestamptz[]) AS exited_at,
-             unnest($17::timestamptz[]) AS removed_at, unnest($18::timestamptz[]) AS output_at) o
+             unnest($5::boolean[]) AS lacked_inputs,
+             unnest($6::boolean[]) AS has_exit_code, unnest($7::bigint[]) AS exit_code, unnest($8::text[]) AS error,
+             unnest($9::text[]) AS removal_error, unnest($10::text[]) AS address, unnest($11::text[]) AS health, unnest($12::bigint[]) AS log_end,
+             unnest($13::text[]) AS image_id, unnest($14::timestamptz[]) AS starting_at, unnest($15::timestamptz[]) AS running_at,
+             unnest($16::timestamptz[]) AS stopping_at, unnest($17::timestamptz[]) AS exited_at,
+             unnest($18::timestamptz[]) AS removed_at, unnest($19::timestamptz[]) AS output_at) o
 WHERE p.id = o.id
 `
 
@@ -998,6 +1004,7 @@ type PeerSetObservedParams struct {
 	States        []string
 	Outcomes      []string
 	FilesNotKept  []bool
+	LackedInputs  []bool
 	HasExitCodes  []bool
 	ExitCodes     []int64
 	Errors        []string
@@ -1020,6 +1027,7 @@ func (q *Queries) PeerSetObserved(ctx context.Context, arg PeerSetObservedParams
 		arg.States,
 		arg.Outcomes,
 		arg.FilesNotKept,
+		arg.LackedInputs,
 		arg.HasExitCodes,
 		arg.ExitCodes,
 		arg.Errors,

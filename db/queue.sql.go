@@ -73,6 +73,7 @@ type QueueInsertParams struct {
 	Number        int
 	Labels        []string
 	FailedOn      []string
+	NoInputsOn    []string
 	BeadUpdatedAt time.Time
 }
 
@@ -87,8 +88,8 @@ WITH RECURSIVE lanes AS (
         WHERE q.project_id = l.project_id AND (q.kind, q.worker, q.waits_on) > (l.kind, l.worker, l.waits_on)
         ORDER BY q.kind, q.worker, q.waits_on LIMIT 1) next_lane
 )
-SELECT queue.project_id, queue.bead_id, queue.kind, queue.worker, queue.waits_on, queue.priority, queue.since_us, queue.deferred_until, queue.retry_at, queue.number, queue.labels, queue.failed_on, queue.bead_updated_at FROM lanes, LATERAL (
-    SELECT q.project_id, q.bead_id, q.kind, q.worker, q.waits_on, q.priority, q.since_us, q.deferred_until, q.retry_at, q.number, q.labels, q.failed_on, q.bead_updated_at FROM queue q
+SELECT queue.project_id, queue.bead_id, queue.kind, queue.worker, queue.waits_on, queue.priority, queue.since_us, queue.deferred_until, queue.retry_at, queue.number, queue.labels, queue.failed_on, queue.bead_updated_at, queue.no_inputs_on FROM lanes, LATERAL (
+    SELECT q.project_id, q.bead_id, q.kind, q.worker, q.waits_on, q.priority, q.since_us, q.deferred_until, q.retry_at, q.number, q.labels, q.failed_on, q.bead_updated_at, q.no_inputs_on FROM queue q
     WHERE q.project_id = lanes.project_id AND q.kind = lanes.kind AND q.worker = lanes.worker AND q.waits_on = lanes.waits_on
       AND coalesce(q.deferred_until <= $1::timestamptz, true) AND coalesce(q.retry_at <= $2::timestamptz, true)
       AND ($3::text[] IS NULL OR q.bead_id IN (SELECT unnest($3::text[])))
@@ -135,6 +136,7 @@ func (q *Queries) QueueListHeads(ctx context.Context, arg QueueListHeadsParams) 
 			&i.Labels,
 			&i.FailedOn,
 			&i.BeadUpdatedAt,
+			&i.NoInputsOn,
 		); err != nil {
 			return nil, err
 		}
@@ -172,7 +174,7 @@ func (q *Queries) QueueListLabels(ctx context.Context, projectID int64, scope []
 }
 
 const queueListLane = `-- name: QueueListLane :many
-SELECT project_id, bead_id, kind, worker, waits_on, priority, since_us, deferred_until, retry_at, number, labels, failed_on, bead_updated_at FROM queue q
+SELECT project_id, bead_id, kind, worker, waits_on, priority, since_us, deferred_until, retry_at, number, labels, failed_on, bead_updated_at, no_inputs_on FROM queue q
 WHERE q.project_id = $1 AND q.kind = $2 AND q.worker = $3 AND q.waits_on = $4
   AND coalesce(greatest(q.deferred_until, q.retry_at) <= $5::timestamptz, true)
   AND ($6::text[] IS NULL OR q.bead_id IN (SELECT unnest($6::text[])))
@@ -221,6 +223,7 @@ func (q *Queries) QueueListLane(ctx context.Context, arg QueueListLaneParams) ([
 			&i.Labels,
 			&i.FailedOn,
 			&i.BeadUpdatedAt,
+			&i.NoInputsOn,
 		); err != nil {
 			return nil, err
 		}
@@ -233,7 +236,7 @@ func (q *Queries) QueueListLane(ctx context.Context, arg QueueListLaneParams) ([
 }
 
 const queueListLeastRecent = `-- name: QueueListLeastRecent :many
-SELECT project_id, bead_id, kind, worker, waits_on, priority, since_us, deferred_until, retry_at, number, labels, failed_on, bead_updated_at FROM queue q
+SELECT project_id, bead_id, kind, worker, waits_on, priority, since_us, deferred_until, retry_at, number, labels, failed_on, bead_updated_at, no_inputs_on FROM queue q
 WHERE q.project_id = $1 AND q.kind = $2 AND q.worker = $3
   AND coalesce(greatest(q.deferred_until, q.retry_at) <= $4::timestamptz, true)
   AND ($5::text[] IS NULL OR q.bead_id IN (SELECT unnest($5::text[])))
@@ -280,6 +283,7 @@ func (q *Queries) QueueListLeastRecent(ctx context.Context, arg QueueListLeastRe
 			&i.Labels,
 			&i.FailedOn,
 			&i.BeadUpdatedAt,
+			&i.NoInputsOn,
 		); err != nil {
 			return nil, err
 		}
@@ -292,7 +296,7 @@ func (q *Queries) QueueListLeastRecent(ctx context.Context, arg QueueListLeastRe
 }
 
 const queueListOfBeads = `-- name: QueueListOfBeads :many
-SELECT q.project_id, q.bead_id, q.kind, q.worker, q.waits_on, q.priority, q.since_us, q.deferred_until, q.retry_at, q.number, q.labels, q.failed_on, q.bead_updated_at FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k JOIN queue q ON q.bead_id = k.id AND q.project_id = k.project_id
+SELECT q.project_id, q.bead_id, q.kind, q.worker, q.waits_on, q.priority, q.since_us, q.deferred_until, q.retry_at, q.number, q.labels, q.failed_on, q.bead_updated_at, q.no_inputs_on FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k JOIN queue q ON q.bead_id = k.id AND q.project_id = k.project_id
 ORDER BY q.bead_id
 `
 
@@ -319,6 +323,7 @@ func (q *Queries) QueueListOfBeads(ctx context.Context, projectID int64, iDs []s
 			&i.Labels,
 			&i.FailedOn,
 			&i.BeadUpdatedAt,
+			&i.NoInputsOn,
 		); err != nil {
 			return nil, err
 		}

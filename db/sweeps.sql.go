@@ -17,7 +17,7 @@ import (
 const sweepGetBeads = `-- name: SweepGetBeads :many
 SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.closed_at, s.closed_by,
        (CASE WHEN s.output IS NOT NULL THEN '0' END)::bytea AS output, (s.record - 'shelved')::jsonb AS closed_record,
-       coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id
+       coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id, u.started_at AS ran_at
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
 LEFT JOIN attempt_usage u ON u.project_id = s.project_id AND u.bead_id = s.id AND u.peer_id = s.closed_by AND s.status = 'closed'
@@ -35,6 +35,7 @@ type SweepGetBeadsRow struct {
 	ClosedRecord []byte
 	RanWorker    string
 	RanSpecID    string
+	RanAt        time.Time
 }
 
 // What the rule of staleness reads of each bead, with the record of the attempt that closed it. An attempt from before specs were recorded has none.
@@ -60,6 +61,7 @@ func (q *Queries) SweepGetBeads(ctx context.Context, projectID int64, iDs []stri
 			&i.ClosedRecord,
 			&i.RanWorker,
 			&i.RanSpecID,
+			&i.RanAt,
 		); err != nil {
 			return nil, err
 		}

@@ -243,6 +243,31 @@ func TestAScenarioRunsToItsEndAndItsPeersGoWithTheStack(t *testing.T) {
 	home.Heddle("run", filepath.Join(dir, "broken.yaml")).Exits(1, "failed", "absent")
 }
 
+func TestAScenarioFailsIfTheFilesOfThePeersThatGoWithTheStackAreRefused(t *testing.T) {
+	t.Parallel()
+	dir := rig.Folder(t, map[string]string{
+		"peer.sh":    `echo "$HEDDLE_TOKEN" >"$HEDDLE_OUTPUT_DIR/leak"; exec sleep 600`,
+		"stays.yaml": "phases: [{action: join, peer: {command: [sh, peer.sh], upload: [peer.sh]}}]",
+	})
+	rig.NewHome(t).WithoutDocker().Heddle("run", filepath.Join(dir, "stays.yaml")).Exits(1, "failed as its peers were removed", `is in "leak"`)
+}
+
+func TestARunTellsOfAnOutputThatWasLeftOutAndOfEveryUploadThatIsMissing(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t).WithoutDocker()
+	dir := rig.Folder(t, map[string]string{"heddle.yaml": `
+workers: {default: {command: [sh, -c, 'ln -s / "$HEDDLE_OUTPUT_DIR/model"']}}
+beads: [{id: train, title: Train}]
+`})
+	home.Heddle("run", dir).Exits(0, `train  in its output folder, "model" was left out`)
+
+	dir = rig.Folder(t, map[string]string{"heddle.yaml": `workers:
+  default: {command: ['true'], upload: [one, two]}
+  other: {command: ['true'], upload: [three]}
+`})
+	home.Heddle("run", dir).Exits(1, `:2: workers.default.upload[0]: there is no "one"`, `there is no "two"`, `:3: workers.other.upload[0]: there is no "three"`)
+}
+
 func TestABusyPortIsNamedBeforeAnyDataIsMade(t *testing.T) {
 	t.Parallel()
 	taken := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))

@@ -31,6 +31,13 @@ CREATE TABLE loose_blobs (
 );
 CREATE INDEX loose_blobs_by_age ON loose_blobs (discarded, (bucket = ''), created_at);
 
+-- A database shows by these marks that no copy of it uses the same objects: see filestore/sharing.go.
+ALTER TABLE installation
+    ADD bucket_mark       text NOT NULL DEFAULT '', -- the one that it last set out to write
+    ADD bucket_mark_found text NOT NULL DEFAULT '', -- the one that was there before
+    ADD bucket_marked_at  timestamptz,
+    ADD bucket_shared_at  timestamptz;              -- when it last found another database's
+
 CREATE TABLE file_sets (
     id      text COLLATE "C" PRIMARY KEY,
     seq     bigint NOT NULL GENERATED ALWAYS AS IDENTITY UNIQUE,
@@ -71,6 +78,10 @@ CREATE INDEX peer_files_of_set ON peer_files (set_id) WHERE set_id IS NOT NULL;
 -- It is true of a peer whose agentd keeps no files.
 ALTER TABLE peers ADD files_not_kept boolean NOT NULL DEFAULT false;
 
+-- It is true of a peer that could not start because its host could not give it its bead's inputs.
+ALTER TABLE peers ADD lacked_inputs boolean NOT NULL DEFAULT false;
+ALTER TABLE queue ADD no_inputs_on text[]; -- see attempt.Failures
+
 -- It is the peer whose success closed the bead, or 0.
 ALTER TABLE bead_states ADD closed_by bigint NOT NULL DEFAULT 0;
 
@@ -83,6 +94,7 @@ ALTER TABLE peers ADD params text NOT NULL DEFAULT '', ADD image_id text NOT NUL
 
 -- It says what an attempt ran, for longer than its peer is kept. One that made a change has no spec_id, so its bead is never stale.
 ALTER TABLE attempt_usage ADD spec_id text NOT NULL DEFAULT '';
+ALTER TABLE attempt_usage ADD started_at timestamptz; -- what changed after this, the attempt was not given
 
 CREATE OR REPLACE VIEW beads AS
 SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until,
@@ -120,12 +132,14 @@ ALTER TABLE peers DROP COLUMN kill;
 ALTER TABLE queue_states DROP last_gpu_at;
 ALTER TABLE peers DROP gpus;
 ALTER TABLE agents DROP capabilities, DROP gpus, DROP gpu_holders, DROP engine_cpus, DROP engine_memory, DROP host_status, DROP measured_at;
-ALTER TABLE attempt_usage DROP spec_id;
+ALTER TABLE attempt_usage DROP spec_id, DROP started_at;
 ALTER TABLE peers DROP params, DROP image_id;
 ALTER TABLE bead_states DROP is_matrix, DROP params;
 DROP TABLE peer_files;
-ALTER TABLE peers DROP files_not_kept;
+ALTER TABLE queue DROP no_inputs_on;
+ALTER TABLE peers DROP files_not_kept, DROP lacked_inputs;
 ALTER TABLE bead_states DROP closed_by, DROP record;
+ALTER TABLE installation DROP bucket_mark, DROP bucket_mark_found, DROP bucket_marked_at, DROP bucket_shared_at;
 DROP TABLE set_parts, set_files, file_sets, loose_blobs, blob_chunks, parts;
 
 CREATE VIEW beads AS

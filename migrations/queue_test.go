@@ -81,7 +81,7 @@ func checkAgainstRules(t *testing.T, url, name string) {
 	for _, q := range testkit.Must(pgx.CollectRows(rows, pgx.RowToStructByName[db.Queue])) {
 		queued[q.BeadID] = &attempt.Request{
 			Rank: attempt.Rank{Priority: q.Priority, SinceUs: q.SinceUs, BeadID: q.BeadID}, Kind: q.Kind, Worker: q.Worker, Number: q.Number,
-			Labels: q.Labels, FailedOn: q.FailedOn, DeferredUntil: q.DeferredUntil, RetryAt: q.RetryAt, BeadUpdatedAt: q.BeadUpdatedAt,
+			Labels: q.Labels, Failures: attempt.Failures{On: q.FailedOn, NoInputsOn: q.NoInputsOn}, DeferredUntil: q.DeferredUntil, RetryAt: q.RetryAt, BeadUpdatedAt: q.BeadUpdatedAt,
 		}
 	}
 

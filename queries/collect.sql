@@ -66,3 +66,12 @@ LIMIT @batch_size::int;
 -- name: CollectDeleteBlobs :exec
 WITH its_chunks AS (DELETE FROM blob_chunks c WHERE c.blob = ANY (@blobs::text[]))
 DELETE FROM loose_blobs l WHERE l.blob = ANY (@blobs::text[]);
+
+-- name: CollectGetBucketMarks :one
+SELECT bucket_mark, bucket_mark_found, bucket_marked_at, bucket_shared_at, now()::timestamptz AS now FROM installation;
+
+-- It changes nothing if another replica has set out to write a mark since this one read the last.
+-- name: CollectSetBucketMark :execrows
+UPDATE installation
+SET bucket_mark = @mark, bucket_mark_found = @found, bucket_marked_at = now(), bucket_shared_at = CASE WHEN @shared::boolean THEN now() ELSE bucket_shared_at END
+WHERE bucket_mark = @last::text;

@@ -67,10 +67,11 @@ SELECT * FROM peers WHERE agent_id = @agent_id AND state <> 'removed';
 UPDATE peers p
 SET state = o.state, outcome = o.outcome, exit_code = CASE WHEN o.has_exit_code THEN o.exit_code END, error = o.error,
     removal_error = o.removal_error, address = o.address, image_id = o.image_id, health = o.health, log_end = o.log_end, output_at = o.output_at,
-    files_not_kept = o.files_not_kept,
+    files_not_kept = o.files_not_kept, lacked_inputs = o.lacked_inputs,
     starting_at = o.starting_at, running_at = o.running_at, stopping_at = o.stopping_at, exited_at = o.exited_at, removed_at = o.removed_at,
     expires_at = CASE WHEN o.exited_at IS NULL THEN o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond' END
 FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@states::text[]) AS state, unnest(@outcomes::text[]) AS outcome, unnest(@files_not_kept::boolean[]) AS files_not_kept,
+             unnest(@lacked_inputs::boolean[]) AS lacked_inputs,
              unnest(@has_exit_codes::boolean[]) AS has_exit_code, unnest(@exit_codes::bigint[]) AS exit_code, unnest(@errors::text[]) AS error,
              unnest(@removal_errors::text[]) AS removal_error, unnest(@addresses::text[]) AS address, unnest(@healths::text[]) AS health, unnest(@log_ends::bigint[]) AS log_end,
              unnest(@image_ids::text[]) AS image_id, unnest(@starting_ats::timestamptz[]) AS starting_at, unnest(@running_ats::timestamptz[]) AS running_at,

@@ -1,6 +1,6 @@
 -- name: QueueInsert :copyfrom
-INSERT INTO queue (project_id, bead_id, kind, worker, waits_on, priority, since_us, deferred_until, retry_at, number, labels, failed_on, bead_updated_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13);
+INSERT INTO queue (project_id, bead_id, kind, worker, waits_on, priority, since_us, deferred_until, retry_at, number, labels, failed_on, no_inputs_on, bead_updated_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14);
 
 -- name: QueueDelete :exec
 DELETE FROM queue q USING (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k

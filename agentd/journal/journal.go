@@ -83,6 +83,8 @@ type End struct {
 	Fault    client.Fault `json:"fault,omitempty"`
 	Error    string       `json:"error,omitempty"`
 	Result   host.Result  `json:"result,omitzero"`
+	// LackedInputs means that it could not start because of its bead's input files.
+	LackedInputs bool `json:"lackedInputs,omitempty"`
 	// BeforeStop means that no stop from the controller caused this end.
 	BeforeStop bool `json:"beforeStop,omitempty"`
 	// Checkout is nil unless the peer got a checkout, or its remote failed to give one.

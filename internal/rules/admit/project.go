@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -85,14 +85,19 @@ func (p Project) NextChange() time.Time {
 	return slices.MinFunc(times, time.Time.Compare)
 }
 
-// Needs says which agents can run one of the project's workers, for a bead that has failed on the given ones.
-func (p Project) Needs(worker string, failedOn []string) placement.Needs {
+// Needs says which agents can run one of the project's workers.
+func (p Project) Needs(worker string) placement.Needs {
+	return p.NeedsAfter(worker, attempt.Failures{})
+}
+
+// NeedsAfter is Needs for a bead with the given failures.
+func (p Project) NeedsAfter(worker string, failures attempt.Failures) placement.Needs {
 	w := p.Settings.Workers[worker]
 	needs := w.Needs()
 	needs.Project = p.Name
-	needs.Avoid = p.HostFailures.Avoid(worker, failedOn, p.Now)
-	if noInputs := bead.NoInputsOn(failedOn); len(noInputs) > 0 { // The bead is now known to have input files.
-		needs.Avoid = slices.Concat(needs.Avoid, noInputs)
+	needs.Avoid = p.HostFailures.Avoid(worker, failures.On, p.Now)
+	if len(failures.NoInputsOn) > 0 { // The bead is now known to have input files.
+		needs.Avoid = slices.Concat(needs.Avoid, failures.NoInputsOn)
 		needs.Features = append(needs.Features, placement.Files)
 	}
 	if p.Settings.Checkouts(worker) {
@@ -100,15 +105,15 @@ func (p Project) Needs(worker string, failedOn []string) placement.Needs {
 		needs.Repository, needs.Unreachable = p.Settings.Repository.URL, p.Branch.UnreachableFrom()
 	}
 	if worker == p.Settings.Repository.GateWorker() { // A fault of one host must not fail the gate twice, since that blames a change.
-		needs.Avoid = slices.Concat(needs.Avoid, failedOn)
+		needs.Avoid = slices.Concat(needs.Avoid, failures.On)
 	}
 	return needs
 }
 
-// Unplaceable says why no agent would take the worker now, for a bead that has failed on the given ones.
-func (p Project) Unplaceable(pool *placement.Pool, worker string, failedOn []string) problem.Obstacles {
+// Unplaceable says why no agent would take the worker now, for a bead with the given failures.
+func (p Project) Unplaceable(pool *placement.Pool, worker string, failures attempt.Failures) problem.Obstacles {
 	if err := p.Settings.CheckWorker(worker); err != nil {
 		return problem.Obstacles{{Code: problem.Code(err), Detail: err.Error()}}
 	}
-	return pool.Explain(p.Needs(worker, failedOn))
+	return pool.Explain(p.NeedsAfter(worker, failures))
 }

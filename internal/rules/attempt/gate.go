@@ -28,9 +28,9 @@ func requestGate(t *bead.Tracked, r *Request) bool {
 
 func requestCheck(t *bead.Tracked, r *Request, priority int) {
 	r.Rank, r.Number = Rank{Priority: priority, SinceUs: t.Landing.Position, BeadID: t.ID}, t.LastAttempt
-	r.FailedOn, r.DeferredUntil = nil, time.Time{}
+	r.Failures, r.DeferredUntil = Failures{}, time.Time{}
 	if t.Landing.FailedOn != "" {
-		r.FailedOn = []string{t.Landing.FailedOn}
+		r.Failures.On = []string{t.Landing.FailedOn}
 	}
 }
 

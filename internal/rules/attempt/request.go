@@ -11,17 +11,25 @@ import (
 // Request is an attempt that wants a slot. It has all that placing needs, so placing reads no bead.
 type Request struct {
 	Rank
-	Kind   Kind
-	Worker string   // as the bead asks for it: see Rules.Worker
-	Number int      // of the attempt, from 1
-	Labels []string // those that may give it a footprint
-	// FailedOn lists the agents that the bead's last attempts failed on: see bead.Hosts.FailedOn.
-	FailedOn []string
+	Kind     Kind
+	Worker   string   // as the bead asks for it: see Rules.Worker
+	Number   int      // of the attempt, from 1
+	Labels   []string // those that may give it a footprint
+	Failures Failures
 	// It does not start before either of these.
 	DeferredUntil, RetryAt time.Time
 	// BeadUpdatedAt is when the bead last changed, so that the start can be stamped after that.
 	BeadUpdatedAt time.Time
 }
+
+// Failures names the agents that a request had better not go to again.
+type Failures struct {
+	On         []string // those on which the bead's last attempts failed
+	NoInputsOn []string // those that could not give it its inputs
+}
+
+// Any reports whether it names an agent.
+func (f Failures) Any() bool { return len(f.On)+len(f.NoInputsOn) > 0 }
 
 // Rank is a request's place in its project's queue: by priority, then oldest, then id.
 type Rank struct {
@@ -57,7 +65,10 @@ func Next(t *bead.Tracked) *Request {
 
 // RequestFor gives the bead's request for this kind of attempt, and whether the bead wants that as it stands.
 func (k Kind) RequestFor(t *bead.Tracked) (r *Request, wanted bool) {
-	r = &Request{Kind: k, Number: t.LastAttempt + 1, FailedOn: t.Hosts.FailedOn(), DeferredUntil: t.DeferredUntil(), RetryAt: t.RetryAt, BeadUpdatedAt: t.UpdatedAt}
+	r = &Request{
+		Kind: k, Number: t.LastAttempt + 1, Failures: Failures{On: t.Hosts.Failed, NoInputsOn: t.Hosts.NoInputs},
+		DeferredUntil: t.DeferredUntil(), RetryAt: t.RetryAt, BeadUpdatedAt: t.UpdatedAt,
+	}
 	return r, k.Rules().Request(t, r)
 }
 
@@ -67,6 +78,6 @@ func (r *Request) Equal(other *Request) bool {
 		return r == other
 	}
 	return r.Rank == other.Rank && r.Kind == other.Kind && r.Worker == other.Worker && r.Number == other.Number &&
-		slices.Equal(r.Labels, other.Labels) && slices.Equal(r.FailedOn, other.FailedOn) &&
+		slices.Equal(r.Labels, other.Labels) && slices.Equal(r.Failures.On, other.Failures.On) && slices.Equal(r.Failures.NoInputsOn, other.Failures.NoInputsOn) &&
 		r.DeferredUntil.Equal(other.DeferredUntil) && r.RetryAt.Equal(other.RetryAt) && r.BeadUpdatedAt.Equal(other.BeadUpdatedAt)
 }

@@ -45,8 +45,11 @@ func (t *Tracked) takeResult(before, line *Tracked) {
 	if t.Status == Closed {
 		t.Output, t.Record.Ran = line.Output, line.Record.Ran
 	}
+	if before == nil {
+		return
+	}
+	t.Record.Unlinked = before.Record.Unlinked
 	switch {
-	case before == nil:
 	case t.Status.Live():
 		t.Record.Shelved = before.lastSuccess()
 	// Another time or another Ran is another close, made in a clone whose files are not here. bd rounds a time to the second.

@@ -1,6 +1,7 @@
 package bead
 
 import (
+	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/files"
@@ -25,6 +26,30 @@ type Record struct {
 	FirstClosedAt time.Time `json:"firstClosedAt,omitzero"`
 	// Shelved is a live bead's. It is never changed in place.
 	Shelved *Success `json:"shelved,omitempty"`
+	// Unlinked outlasts changes of status, since it may come while the attempt that it outdates still runs.
+	Unlinked Unlinked `json:"unlinked,omitzero"`
+}
+
+// Unlinked is the last dependency that a bead lost after an attempt had been given its result.
+type Unlinked struct {
+	ID string    `json:"id"`
+	At time.Time `json:"at"`
+}
+
+// NoteUnlinked records that an edit has removed, among its other edges, one whose result an attempt was given.
+func (t *Tracked) NoteUnlinked(before *Tracked, removed []Edge, now time.Time) {
+	for _, edge := range removed {
+		stillWaits := slices.ContainsFunc(t.Edges, func(e Edge) bool { return e.Target == edge.Target && e.Type.Waits() })
+		if edge.Type.Waits() && !stillWaits && before.ranWith(edge) {
+			t.Record.Unlinked = Unlinked{ID: edge.Target, At: now}
+		}
+	}
+}
+
+// ranWith reports whether the edge was there for the bead's running attempt, or for its last success on this controller.
+func (t *Tracked) ranWith(e Edge) bool {
+	s := t.lastSuccess()
+	return t.Peer != 0 || s != nil && s.Peer != 0 && (s.ClosedAt.IsZero() || !e.CreatedAt.After(s.ClosedAt))
 }
 
 // Success is an attempt's result that does not close its bead at present. A close by hand takes it up, unless a later attempt has failed.
@@ -69,6 +94,6 @@ func (t *Tracked) lastSuccess() *Success {
 // takeUp makes a success the result of a bead that has just been closed by hand.
 func (t *Tracked) takeUp(s *Success) {
 	if s != nil && !t.IsMatrix {
-		t.ClosedBy, t.Output, t.Record = s.Peer, s.Output, Record{Ran: s.Ran, FirstClosedAt: s.ClosedAt}
+		t.ClosedBy, t.Output, t.Record = s.Peer, s.Output, Record{Ran: s.Ran, FirstClosedAt: s.ClosedAt, Unlinked: t.Record.Unlinked}
 	}
 }

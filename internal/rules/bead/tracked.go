@@ -33,28 +33,6 @@ type Hosts struct {
 	NoInputs []string `json:"noInputs,omitempty"`
 }
 
-// noInputsMark begins no agent's id.
-const noInputsMark = "!"
-
-// FailedOn returns the one list that a queued request has: Failed, and then NoInputs, each with a mark.
-func (h Hosts) FailedOn() []string {
-	agents := slices.Clip(h.Failed)
-	for _, id := range h.NoInputs {
-		agents = append(agents, noInputsMark+id)
-	}
-	return agents
-}
-
-// NoInputsOn returns the NoInputs of a list that FailedOn gave.
-func NoInputsOn(failedOn []string) (agents []string) {
-	for _, entry := range failedOn {
-		if id, marked := strings.CutPrefix(entry, noInputsMark); marked {
-			agents = append(agents, id)
-		}
-	}
-	return agents
-}
-
 // Equal reports whether both say the same.
 func (h Hosts) Equal(other Hosts) bool {
 	return slices.Equal(h.Failed, other.Failed) && slices.Equal(h.Refunded, other.Refunded) && slices.Equal(h.NoInputs, other.NoInputs)
@@ -264,7 +242,7 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 	if !t.Status.Live() {
 		t.Hosts = Hosts{}
 	}
-	var record Record
+	record := Record{Unlinked: t.Record.Unlinked}
 	if status.Live() {
 		record.Shelved = t.lastSuccess()
 	}

@@ -34,7 +34,7 @@ var kinds = [...]Kind{
 	"dependency.added", "dependency.removed",
 	"epic.awaiting", "epic.degraded", "epic.parked", "epic.stale", "epic.verdict",
 	InboxAdded,
-	"peer.stopped", "peer.unremovable",
+	"peer.files-noted", "peer.stopped", "peer.unremovable",
 	"phase.ended", "phase.started",
 	"plan.approved", "plan.failed", "plan.proposed", "plan.rejected", "plan.requested",
 	"project.deleted", ProjectFinished, "project.paused", "project.resumed", "project.updated",

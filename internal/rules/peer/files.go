@@ -2,7 +2,6 @@ package peer
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -77,17 +76,20 @@ func (r *FilesReport) KeptNotes() []string {
 	return notes
 }
 
+// NotesInBrief gives the first note and the number of the others, or "".
+func (r *FilesReport) NotesInBrief() string {
+	if len(r.Notes) == 0 {
+		return ""
+	}
+	brief := "in its output folder, " + problem.Clean(r.Notes[0], maxFileNoteBytes)
+	if rest := len(r.Notes) - 1; rest > 0 {
+		brief += fmt.Sprintf("; and %d more", rest)
+	}
+	return brief
+}
+
 // Input is the files of another bead that an attempt was given. It is stored in this form.
 type Input struct {
 	BeadID string `json:"beadId"`
 	files.Summary
-}
-
-// InputsErrorPrefix begins the error of a peer that could not start because of its bead's inputs. It is part of the protocol:
-// the outcomes are a released enum, so the error is what tells this from a worker that cannot start.
-const InputsErrorPrefix = "it cannot be given its inputs: "
-
-// LackedInputs reports whether the peer could not start because of its bead's inputs, which says nothing of its worker or its host.
-func (o *Observed) LackedInputs() bool {
-	return o.Outcome == StartFailed && strings.HasPrefix(o.Error, InputsErrorPrefix)
 }

@@ -72,6 +72,7 @@ type Observed struct {
 	Outcome      Outcome // "" until it ends
 	ExitCode     *int
 	Error        string
+	LackedInputs bool // it could not start because of its bead's inputs, which says nothing of its worker or its host
 	RemovalError string
 	Address      string
 	ImageID      string    // as the engine resolved its worker's image

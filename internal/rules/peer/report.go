@@ -40,6 +40,7 @@ type Report struct {
 	Error        string
 	RemovalError string
 	Fault        Fault
+	LackedInputs bool
 	BeforeStop   bool // it had ended before its agent heard of the stop
 	Result       []byte
 	ResultError  string
@@ -105,7 +106,7 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 	ended = o.Outcome == "" && (r.State == Removed || r.State == Exited && hasEvidence)
 	if ended {
 		o.Outcome = o.outcome(r, toldToStop)
-		o.ExitCode = r.ExitCode
+		o.ExitCode, o.LackedInputs = r.ExitCode, r.LackedInputs && o.Outcome == StartFailed
 		cause := r.Error
 		if o.Outcome == Failed || o.Outcome == Postponed { // Otherwise it was interrupted, which a tool may report as an error of its own.
 			cause = cmp.Or(r.coderError(), cause)

@@ -60,7 +60,7 @@ func (t *turn) ClaimGPUs(pool *placement.Pool) {
 	}
 	slices.SortFunc(waiting, func(a, b *attempt.Request) int { return a.Compare(b.Rank) })
 	for _, r := range waiting {
-		if pool.ClaimGPUs(p.Needs(workerOf(r), r.FailedOn)) {
+		if pool.ClaimGPUs(p.NeedsAfter(workerOf(r), r.Failures)) {
 			t.claimedFor = workerOf(r)
 			return
 		}
@@ -83,7 +83,7 @@ func newGPURehearsal(p admit.Project, fleet *placement.Pool) (r gpuRehearsal) {
 	}
 	r = gpuRehearsal{idle: fleet.Idle(), needs: map[string]placement.Needs{}, never: map[string]problem.Obstacles{}, unknown: map[string]string{}}
 	for name, worker := range p.Settings.Workers {
-		switch needs := p.Needs(name, nil); {
+		switch needs := p.Needs(name); {
 		case worker.GPUs == 0:
 		case r.idle.For(needs).HasRoom():
 			r.needs[name] = needs

@@ -62,7 +62,7 @@ func drawWorld(t *rapid.T, projects int) *world {
 			case 1:
 				r.Worker = "big"
 			case 2:
-				r.FailedOn = []string{"a0"}
+				r.Failures.On = []string{"a0"}
 			}
 			requests = append(requests, r)
 		}
@@ -204,7 +204,7 @@ func TestWhatPassesLeaveInTheQueueHasAnObstacle(t *testing.T) {
 			for i, p := range w.projects {
 				for _, r := range p.byRank() {
 					refused := schedule.ChecksBefore(s.Projects[i], s.Pool, r.Rank).Check(r).Refused()
-					if !refused && len(p.Unplaceable(s.Pool, r.Kind.Rules().Worker(p.Settings, r.Worker), r.FailedOn)) == 0 {
+					if !refused && len(p.Unplaceable(s.Pool, r.Kind.Rules().Worker(p.Settings, r.Worker), r.Failures)) == 0 {
 						t.Fatalf("%s %q has no obstacle, and did not start", r.BeadID, r.Labels)
 					}
 				}

@@ -60,7 +60,7 @@ func (t *turn) Place(_ *placement.Pool, n int) (placed int) {
 			t.plan.WantsSlot = t.noCapacity || t.plan.Short != nil
 			break
 		}
-		agentID := t.takeSlot(worker, request.FailedOn)
+		agentID := t.takeSlot(worker, request.Failures)
 		t.plan.Starts = append(t.plan.Starts, Start{Request: request, RunBy: worker, AgentID: agentID, Footprint: t.checks.Start(request)})
 		t.plan.GotGPUs = t.plan.GotGPUs || worker == t.claimedFor
 		t.budget.attempts--
@@ -102,7 +102,7 @@ func (t *turn) next() (request *attempt.Request, worker string) {
 		case len(refusal.Keys) > 0 && !lane.LeastRecentFirst:
 			t.plan.Moved = append(t.plan.Moved, Moved{request.BeadID, refusal.Keys[0]})
 		case refusal.Refused():
-		case len(request.FailedOn) > 0 && !t.retryPlacer(lane.worker, request.FailedOn).HasRoom():
+		case request.Failures.Any() && !t.retryPlacer(lane.worker, request.Failures).HasRoom():
 			t.noCapacity = true
 		default:
 			return request, lane.worker
@@ -124,21 +124,21 @@ func (t *turn) advance() {
 
 func (t *turn) placer(worker string) *placement.Placer {
 	if t.placers[worker] == nil {
-		t.placers[worker] = t.pool.For(t.project.Needs(worker, nil))
+		t.placers[worker] = t.pool.For(t.project.Needs(worker))
 	}
 	return t.placers[worker]
 }
 
 // retryPlacer prefers the agents on which a bead has not failed.
-func (t *turn) retryPlacer(worker string, failedOn []string) *placement.Placer {
-	return t.pool.For(t.project.Needs(worker, failedOn)).Preferring(failedOn)
+func (t *turn) retryPlacer(worker string, failures attempt.Failures) *placement.Placer {
+	return t.pool.For(t.project.NeedsAfter(worker, failures)).Preferring(failures.On)
 }
 
 // takeSlot is for a request that next has returned, so an agent has room.
-func (t *turn) takeSlot(worker string, failedOn []string) (agentID string) {
+func (t *turn) takeSlot(worker string, failures attempt.Failures) (agentID string) {
 	placer := t.placer(worker)
-	if len(failedOn) > 0 {
-		placer = t.retryPlacer(worker, failedOn)
+	if failures.Any() {
+		placer = t.retryPlacer(worker, failures)
 	}
 	if t.project.Settings.Workers[worker].Placement == placement.Random {
 		agentID, _ = placer.Random(t.random)

@@ -20,8 +20,9 @@ import (
 // MaxNamed bounds the beads that a report names.
 const MaxNamed = 1000
 
-// Ran is the worker that the attempt which closed a bead was started with.
+// Ran says when, and with which worker, the attempt that closed a bead was started.
 type Ran struct {
+	StartedAt  time.Time
 	WorkerName string
 	Worker     *peer.Worker
 }
@@ -80,7 +81,12 @@ func (h *History) ownChanges(t *bead.Tracked) []string {
 	if t.ClosedBy == 0 { // It ran on another controller, and its line tells of nothing else.
 		return params
 	}
-	return slices.Concat(h.workerChanges(t, h.Ran[t.ID]), params, h.inputChanges(t))
+	ran := h.Ran[t.ID]
+	changes := slices.Concat(h.workerChanges(t, ran), params, h.inputChanges(t, ran.StartedAt))
+	if removed := t.Record.Unlinked; removed.At.After(ran.StartedAt) {
+		changes = append(changes, "it no longer depends on "+removed.ID)
+	}
+	return changes
 }
 
 // retired reports whether the bead has left its plan or its matrix, so that nobody wants it run again.
@@ -198,7 +204,7 @@ func (h *History) lastChange(input *bead.Tracked) lastChange {
 	return c
 }
 
-func (h *History) inputChanges(t *bead.Tracked) []string {
+func (h *History) inputChanges(t *bead.Tracked, started time.Time) []string {
 	var newer []string
 	for _, e := range t.Edges {
 		input := h.Beads[e.Target]
@@ -207,7 +213,7 @@ func (h *History) inputChanges(t *bead.Tracked) []string {
 		}
 		c := h.lastChange(input)
 		reopened := c.open && e.Type != bead.WaitsFor // That waits only for the children, so its target may never have closed.
-		if reopened || c.by > t.ClosedBy || c.at.After(t.ResultAt()) || e.CreatedAt.After(t.ResultAt()) {
+		if reopened || c.by > t.ClosedBy || c.at.After(started) || e.CreatedAt.After(started) {
 			newer = append(newer, input.ID)
 		}
 	}

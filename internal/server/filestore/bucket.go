@@ -39,6 +39,7 @@ type Bucket struct {
 	s3           *minio.Core
 	name, prefix string
 	hideKeys     *strings.Replacer
+	logger       *slog.Logger
 	failures     db.FailureLog
 }
 
@@ -53,7 +54,7 @@ func OpenBucket(ctx context.Context, cfg BucketConfig, installation string, logg
 		return nil, err
 	}
 	b := &Bucket{
-		s3: s3, name: cfg.Bucket, prefix: "heddle/" + installation + "/",
+		s3: s3, name: cfg.Bucket, prefix: "heddle/" + installation + "/", logger: logger,
 		hideKeys: strings.NewReplacer(cfg.SecretAccessKey, "(hidden)", cfg.AccessKeyID, "(hidden)"),
 		failures: db.FailureLog{Logger: logger, Message: "the bucket fails; transfers are tried again"},
 	}

@@ -2,6 +2,7 @@ package filestore
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -66,6 +67,11 @@ func CollectParts(ctx context.Context, tx *db.Tx, _ int64, before time.Time) (_ 
 // DeleteBlobs deletes the content that belongs to no part. What is in the bucket stays for the time of hold,
 // so that a database that is restored from a recent dump finds it. A blob's row goes last, so a crash leaves nothing behind.
 func (s *Store) DeleteBlobs(ctx context.Context, hold time.Duration) error {
+	withBucket, bucketErr := s.ownsBucket(ctx)
+	return errors.Join(bucketErr, s.deleteBlobs(ctx, hold, withBucket))
+}
+
+func (s *Store) deleteBlobs(ctx context.Context, hold time.Duration, withBucket bool) error {
 	for {
 		var blobs []*db.CollectListBlobsRow
 		err := s.write(ctx, func(tx *db.Tx) error {
@@ -76,7 +82,7 @@ func (s *Store) DeleteBlobs(ctx context.Context, hold time.Duration) error {
 			if err := tx.CollectDiscardAbandoned(ctx, now.Add(-abandonedAfter)); err != nil {
 				return err
 			}
-			blobs, err = tx.CollectListBlobs(ctx, blobsBatch, s.bucket != nil, now.Add(-hold))
+			blobs, err = tx.CollectListBlobs(ctx, blobsBatch, withBucket, now.Add(-hold))
 			return err
 		})
 		if err != nil || len(blobs) == 0 {

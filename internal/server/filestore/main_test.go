@@ -100,6 +100,7 @@ func (s *site) expectPart(content string) {
 func (s *site) wait(d time.Duration) {
 	testkit.Must(s.db.Pool().Exec(s.t.Context(), fmt.Sprintf(`
 		UPDATE parts SET used_at = used_at - %[1]s; UPDATE file_sets SET used_at = used_at - %[1]s;
+		UPDATE installation SET bucket_marked_at = bucket_marked_at - %[1]s, bucket_shared_at = bucket_shared_at - %[1]s;
 		UPDATE loose_blobs SET created_at = created_at - %[1]s`, fmt.Sprintf("interval '%d seconds'", int(d.Seconds())))))
 }
 

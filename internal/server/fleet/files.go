@@ -140,3 +140,15 @@ func (f *reportedFiles) write(ctx context.Context, tx *db.Tx) error {
 	}
 	return tx.PeerFilesSetOutputs(ctx, columns)
 }
+
+// announceNotes writes an event for each peer of which a file was left out or renamed. That fails nothing, so nothing else would tell of it.
+func (f *reportedFiles) announceNotes(ctx context.Context, tx *db.Tx, now time.Time) error {
+	for _, id := range slices.Sorted(maps.Keys(f.byPeer)) {
+		if notes := f.byPeer[id].NotesInBrief(); notes != "" {
+			if err := notePeer(ctx, tx, id, "peer.files-noted", now, func(*db.Peer) string { return notes }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -21,14 +21,14 @@ func Observed(p *db.Peer) *peer.Observed {
 	return &peer.Observed{
 		State: p.State, Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error, RemovalError: p.RemovalError, Address: p.Address, Health: p.Health, LogEnd: p.LogEnd,
 		StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt, OutputAt: p.OutputAt,
-		ImageID: p.ImageID,
+		ImageID: p.ImageID, LackedInputs: p.LackedInputs,
 	}
 }
 
 func setObserved(p *db.Peer, o *peer.Observed) {
 	p.State, p.Outcome, p.ExitCode, p.Error, p.Address, p.Health, p.LogEnd = o.State, o.Outcome, o.ExitCode, o.Error, o.Address, o.Health, o.LogEnd
 	p.StartingAt, p.RunningAt, p.StoppingAt, p.ExitedAt, p.RemovedAt = o.StartingAt, o.RunningAt, o.StoppingAt, o.ExitedAt, o.RemovedAt
-	p.RemovalError, p.OutputAt, p.ImageID = o.RemovalError, o.OutputAt, o.ImageID
+	p.RemovalError, p.OutputAt, p.ImageID, p.LackedInputs = o.RemovalError, o.OutputAt, o.ImageID, o.LackedInputs
 }
 
 // peerChanges gathers what reports do to peers, to be written in a few statements.
@@ -210,6 +210,7 @@ func (c *peerChanges) observedColumns() db.PeerSetObservedParams {
 	return db.PeerSetObservedParams{
 		IDs:           db.Map(peers, func(p *db.Peer) int64 { return int64(p.ID) }),
 		FilesNotKept:  db.Map(peers, func(p *db.Peer) bool { return p.FilesNotKept }),
+		LackedInputs:  db.Map(peers, func(p *db.Peer) bool { return p.LackedInputs }),
 		States:        db.Map(peers, func(p *db.Peer) string { return string(p.State) }),
 		Outcomes:      db.Map(peers, func(p *db.Peer) string { return string(p.Outcome) }),
 		HasExitCodes:  db.Map(peers, func(p *db.Peer) bool { return p.ExitCode != nil }),

@@ -107,6 +107,9 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 		if err := saveGPUHolders(ctx, tx, gpusChanged); err != nil {
 			return err
 		}
+		if err := changes.files.announceNotes(ctx, tx, clock.Now); err != nil {
+			return err
+		}
 		if err := noteUnremovable(ctx, tx, unremovable, clock.Now); err != nil {
 			return err
 		}
@@ -192,7 +195,7 @@ func applyPeerChange(a *db.Agent, p *db.Peer, s transition, now time.Time) {
 	}
 	switch {
 	case s.remoteFailed: // Neither the host nor the worker is at fault. The project keeps its checkouts off this agent.
-	case s.ended && Observed(p).LackedInputs() && p.Kind == attempt.Work: // Nor are they here. The bead keeps itself off this agent.
+	case s.ended && p.LackedInputs && p.Kind == attempt.Work: // Nor are they here. The bead keeps itself off this agent.
 	case s.ended && p.Outcome == peer.HostFault:
 		a.Health.HostFault(p.Error, now)
 	case s.ended && p.Outcome == peer.StartFailed:

@@ -53,19 +53,22 @@ func describeFaults(b placement.Backoff) string {
 
 func noteUnremovable(ctx context.Context, tx *db.Tx, ids []peer.ID, now time.Time) error {
 	for _, id := range ids {
-		row, err := tx.PeerGet(ctx, id)
-		if err != nil {
-			return err
-		}
-		p := row.Peer
-		log := events.Log{{
-			Kind: "peer.unremovable", Actor: events.System, Detail: "it cannot be removed: " + p.RemovalError, BeadID: p.BeadID, Peer: p.ID, AgentID: p.AgentID, RunID: p.RunID,
-		}}
-		if err := log.Write(ctx, tx, row.Project, now); err != nil {
+		if err := notePeer(ctx, tx, id, "peer.unremovable", now, func(p *db.Peer) string { return "it cannot be removed: " + p.RemovalError }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// notePeer writes an event about a peer, under its project or its run.
+func notePeer(ctx context.Context, tx *db.Tx, id peer.ID, kind events.Kind, now time.Time, detail func(*db.Peer) string) error {
+	row, err := tx.PeerGet(ctx, id)
+	if err != nil {
+		return err
+	}
+	p := &row.Peer
+	log := events.Log{{Kind: kind, Actor: events.System, Detail: detail(p), BeadID: p.BeadID, Peer: p.ID, AgentID: p.AgentID, RunID: p.RunID}}
+	return log.Write(ctx, tx, row.Project, now)
 }
 
 // NoteOffline writes an event for each agent that has fallen silent, and reports whether any other still may.

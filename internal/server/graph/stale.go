@@ -152,7 +152,7 @@ func (r historyReader) readBeads(ctx context.Context, ids []string) (added []*be
 			}
 			added, h.Beads[t.ID] = append(added, t), t
 			if row.RanSpecID != "" {
-				h.Ran[t.ID], r.specs[t.ID] = sweep.Ran{WorkerName: row.RanWorker}, row.RanSpecID
+				h.Ran[t.ID], r.specs[t.ID] = sweep.Ran{WorkerName: row.RanWorker, StartedAt: row.RanAt}, row.RanSpecID
 			}
 		}
 	}

@@ -368,3 +368,39 @@ func TestARerunThatIsUndoneByAClosingLeavesStalenessAsItWas(t *testing.T) {
 	undo("plot")
 	l.wantStale(map[string]string{"plot": "its input train has changed"}, "plot")
 }
+
+func TestABeadIsStaleIfItLostAnInputAfterItStarted(t *testing.T) {
+	l := startLab(t, "a", "b", `closed "dependsOn": ["a", "b"]`, `running "dependsOn": ["a"]`, "undone", `later "dependsOn": ["running", "a"]`)
+	l.finish("a", "b", "closed", "undone")
+	running := l.agent.Begin("running")
+	l.Put(l.bead("undone")+"/dependencies/a", `{}`).OK()
+	for _, id := range []string{"closed", "running", "undone", "later"} {
+		l.Delete(l.bead(id) + "/dependencies/a").OK()
+	}
+	l.agent.Sync(running.Exit(0))
+	l.finish("later")
+	const lost = "it no longer depends on a"
+	l.wantStale(map[string]string{"closed": lost, "running": lost, "later": "it comes from running, which is stale: " + lost}, "closed", "running")
+
+	l.rerun(`{"stale": true}`).OK()
+	l.finish("closed", "running", "later")
+	l.wantStale(nil)
+}
+
+func TestABeadIsStaleIfItsMatrixLostAValueWhileItRan(t *testing.T) {
+	l := startLab(t, sweepOf("[1, 2]")...)
+	l.finish("fetch", "train.rate-1", "train.rate-2")
+	plot := l.agent.Begin("plot")
+	l.plan(sweepOf("[1]")...).OK()
+	l.agent.Sync(plot.Exit(0))
+	l.Await(l.bead("plot"), "status", "closed")
+	l.wantStale(map[string]string{"plot": "its input train has changed"}, "plot")
+}
+
+func TestARerunReachesABeadThatWaitedForAnyOneChild(t *testing.T) {
+	l := startLab(t, `train "matrix": {"rate": [1, 2]}`)
+	l.load(`{"id": "first", "title": "First", "status": "open", "dependencies": [{"issue_id": "first", "depends_on_id": "train", "type": "waits-for", "metadata": "{\"gate\":\"any-children\"}"}]}`).OK()
+	l.finish("train.rate-1", "first", "train.rate-2")
+	l.rerun(`{"ids": ["train.rate-1"]}`).OK()
+	l.Get(l.bead("first")).Has("closedAt", nil)
+}

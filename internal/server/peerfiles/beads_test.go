@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 	"github.com/heddle-run/heddle/internal/testkit/gitsim"
@@ -233,6 +232,12 @@ func TestAnOlderAgentComesLastSaysSoAndStartsNoBeadWithInputs(t *testing.T) {
 	beadFile(c, next(t, newer, "b")).Has("results.0.files.count", 1, "attempts", 0)
 }
 
+func lacksInputs(p controllertest.Peer) client.PeerReport {
+	report := p.Fault(client.FaultStart, "it cannot be given its inputs: no room")
+	report.LackedInputs = true
+	return report
+}
+
 func TestAHostThatCannotGiveABeadItsInputsStillGetsOthers(t *testing.T) {
 	c, small := start(t, `{"id": "a", "title": "A"}`)
 	p := small.Begin("a")
@@ -241,7 +246,7 @@ func TestAHostThatCannotGiveABeadItsInputsStillGetsOthers(t *testing.T) {
 	long := big.Begin("long")
 	small.Sync(p.Leave(0, c.Store(files{"out": "1"})))
 	c.Post("/projects/p/beads", `{"id": "b", "title": "B", "dependsOn": ["a"]}`).OK()
-	small.Sync(next(t, small, "b").Fault(client.FaultStart, peer.InputsErrorPrefix+"no room"))
+	small.Sync(lacksInputs(next(t, small, "b")))
 	c.Await(b, "status", "open")
 
 	c.Post("/projects/p/beads", `{"id": "plain", "title": "It comes after b, and has no inputs"}`).OK()
@@ -254,7 +259,7 @@ func TestABeadWhoseInputsFitNowhereFailsWithTheCause(t *testing.T) {
 	c, host := start(t, `{"id": "a", "title": "A"}`)
 	for _, agent := range []*controllertest.Agent{host, c.Agent("other", 1)} {
 		agent.Work(func(p controllertest.Peer) *client.PeerReport {
-			return new(p.Fault(client.FaultStart, peer.InputsErrorPrefix+"no room"))
+			return new(lacksInputs(p))
 		})
 	}
 	c.Await(a, "status", "blocked", "attempts", 3, "failure", "could not start: it cannot be given its inputs: no room")

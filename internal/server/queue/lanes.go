@@ -58,7 +58,7 @@ func Extend(ctx context.Context, tx *db.Tx, projectID int64, scope []string, lan
 func requestOf(row *db.Queue) *attempt.Request {
 	return &attempt.Request{
 		Rank: attempt.Rank{Priority: row.Priority, SinceUs: row.SinceUs, BeadID: row.BeadID},
-		Kind: row.Kind, Worker: row.Worker, Number: row.Number, Labels: row.Labels, FailedOn: row.FailedOn,
+		Kind: row.Kind, Worker: row.Worker, Number: row.Number, Labels: row.Labels, Failures: attempt.Failures{On: row.FailedOn, NoInputsOn: row.NoInputsOn},
 		DeferredUntil: row.DeferredUntil, RetryAt: row.RetryAt, BeadUpdatedAt: row.BeadUpdatedAt,
 	}
 }

@@ -88,7 +88,8 @@ func (w *Writer) Write(ctx context.Context, policy *dispatch.Policy) error {
 		r := added[i]
 		rows[i] = db.QueueInsertParams{
 			ProjectID: w.projectID, BeadID: r.BeadID, Kind: r.Kind, Worker: r.Worker, WaitsOn: string(key), Priority: r.Priority, SinceUs: r.SinceUs,
-			DeferredUntil: r.DeferredUntil, RetryAt: r.RetryAt, Number: r.Number, Labels: r.Labels, FailedOn: r.FailedOn, BeadUpdatedAt: r.BeadUpdatedAt,
+			DeferredUntil: r.DeferredUntil, RetryAt: r.RetryAt, Number: r.Number, Labels: r.Labels, BeadUpdatedAt: r.BeadUpdatedAt,
+			FailedOn: r.Failures.On, NoInputsOn: r.Failures.NoInputsOn,
 		}
 	}
 	_, err := w.tx.QueueInsert(ctx, rows)

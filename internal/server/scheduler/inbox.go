@@ -146,7 +146,7 @@ func cannotStartItem(v *graph.View, head *queueHead) inbox.Item {
 // while dispatch is off, neither does one whose agents are only away.
 func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item) {
 	for _, head := range heads {
-		obstacles := v.Project.Rules().Unplaceable(pool, head.Worker, nil)
+		obstacles := v.Project.Rules().Unplaceable(pool, head.Worker, attempt.Failures{})
 		needsChange := obstacles.Has("unknown_worker", "no_matching_agent")
 		wantsAgent := v.Project.Dispatching() || head.Kind.Rules().OnRequest
 		if len(obstacles) == 0 || obstacles.Has("agents_full", placement.CodeUnreachable, placement.CodeLogin) || !needsChange && !wantsAgent {

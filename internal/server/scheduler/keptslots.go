@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
@@ -96,7 +97,7 @@ func keepersOfEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool
 	})
 	return func(worker string) (keepers, error) {
 		k, err := all()
-		return k.filling(pool, v.Project.Rules().Needs(worker, nil)), err
+		return k.filling(pool, v.Project.Rules().Needs(worker)), err
 	}
 }
 
@@ -105,7 +106,7 @@ func keepersOfEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool
 func noSlotItems(ctx context.Context, v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item, _ error) {
 	keepersOf := keepersOfEverySlot(ctx, v, pool)
 	for _, head := range heads {
-		if !v.Project.Rules().Unplaceable(pool, head.Worker, nil).Has("agents_full") {
+		if !v.Project.Rules().Unplaceable(pool, head.Worker, attempt.Failures{}).Has("agents_full") {
 			continue
 		}
 		k, err := keepersOf(head.Worker)

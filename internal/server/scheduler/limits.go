@@ -120,7 +120,7 @@ func loginItems(v *graph.View, waiting map[string]bool, pool func() (*placement.
 		if err != nil {
 			return nil, err
 		}
-		needs := v.Project.Rules().Needs(worker, nil)
+		needs := v.Project.Rules().Needs(worker)
 		refused := agents.RefusedLogins(needs.Spec)
 		// Workers that are defined alike share a refusal. It is told of the one that met it, and of any that it holds up.
 		metIt := func(l placement.Login) bool { return l.ProjectID == v.Project.ID && l.Worker == worker }

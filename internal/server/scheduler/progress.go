@@ -141,7 +141,7 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 
 // explainWorker adds why no agent would take the worker now.
 func (x *explainer) explainWorker(name string, p *Progress) error {
-	obstacles := x.project.Unplaceable(x.pool, name, nil)
+	obstacles := x.project.Unplaceable(x.pool, name, attempt.Failures{})
 	for _, o := range obstacles {
 		if o.Code != placement.CodeUnreachable { // The branch's own obstacle says that once, with git's words.
 			p.Obstacles.Add(o.Code, "worker %s: %s", name, o.Detail)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -32,7 +33,7 @@ func (x *explainer) explainUnremovable(ctx context.Context, t *bead.Tracked, fou
 	if err != nil {
 		return nil, err
 	}
-	limits := x.pool.Limits(x.project.Needs(t.NextWorker(), t.Hosts.Failed))
+	limits := x.pool.Limits(x.project.NeedsAfter(t.NextWorker(), attempt.Failures{On: t.Hosts.Failed}))
 	for _, p := range peers {
 		_, usable := limits[p.AgentID]
 		own := p.ProjectID == x.Project.ID && !p.WrittenOff

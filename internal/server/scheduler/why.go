@@ -113,7 +113,7 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 			return nil, err
 		}
 	}
-	found = slices.Concat(found, checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, request.Worker, request.FailedOn))
+	found = slices.Concat(found, checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, request.Worker, request.Failures))
 	if found.Has(placement.CodeUnreachable, "work_unsaved") {
 		found = x.withRemote(found)
 	}
@@ -153,7 +153,7 @@ func (x *explainer) change(ctx context.Context, t *bead.Tracked) (problem.Obstac
 			found.Add("retry_wait", "its %s gave no verdict, and is tried again at %s", t.Landing.Check, problem.Time(t.RetryAt))
 		}
 		worker := request.Kind.Rules().Worker(&x.Project.Settings, request.Worker)
-		found = x.withRemote(slices.Concat(found, x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, worker, request.FailedOn)))
+		found = x.withRemote(slices.Concat(found, x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, worker, request.Failures)))
 	}
 	return found, err
 }
@@ -208,7 +208,7 @@ func (x *explainer) planning(ctx context.Context, t *bead.Tracked) (found proble
 		return found, nil
 	}
 	request, _ := attempt.Plan.RequestFor(t)
-	found = slices.Concat(x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, x.Project.Settings.Planner(), request.FailedOn))
+	found = slices.Concat(x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, x.Project.Settings.Planner(), request.Failures))
 	if t.RetryAt.After(x.Now) {
 		found.Add("retry_wait", "%s", t.DescribeRetry("the planner of "+t.ID))
 	}
@@ -236,7 +236,7 @@ func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
 		found.Add("awaiting_verdict", "epic %s awaits a verdict, and the project has no validator: give one with heddle epic verdict", t.ID)
 	default:
 		request, _ := attempt.Validate.RequestFor(t)
-		found = slices.Concat(x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, validator, request.FailedOn))
+		found = slices.Concat(x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, validator, request.Failures))
 		if how := epic.SetAside(t, x.Now); how != "" {
 			found.Add("deferred", "epic %s %s, so it is not validated", t.ID, how)
 		}

@@ -121,7 +121,7 @@ func (a *ended) end(ctx context.Context, e *graph.Edit, t *bead.Tracked) (_ atte
 // startsNowhere is false of a worker that the project has since changed, because the new one has not been tried.
 func startsNowhere(pool *placement.Pool, project admit.Project, spec string) bool {
 	for name := range project.Settings.Workers {
-		if needs := project.Needs(name, nil); needs.Spec == spec {
+		if needs := project.Needs(name); needs.Spec == spec {
 			return pool.StartsNowhere(needs)
 		}
 	}

@@ -57,7 +57,7 @@ func countFailures(ctx context.Context, e *graph.Edit, ends []workEnd, pool func
 
 func countStreak(p *project.Project, end workEnd, pool *placement.Pool) {
 	able := func(worker string) []string {
-		return slices.Collect(maps.Keys(pool.Limits(p.Rules().Needs(worker, nil))))
+		return slices.Collect(maps.Keys(pool.Limits(p.Rules().Needs(worker))))
 	}
 	var failed []string
 	p.FailureStreak, failed = p.Settings.Dispatch.After(p.FailureStreak, end.bead.ID, end.ending, p.HostFailures.Excuses(able))

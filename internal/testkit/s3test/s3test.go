@@ -107,7 +107,9 @@ func Launch(dir string) (*Server, error) {
 // Objects returns the file of each of Heddle's objects.
 func (s *Server) Objects() (paths []string) {
 	for _, name := range testkit.Must(fs.Glob(os.DirFS(s.Dir), "heddle/*/*")) {
-		paths = append(paths, filepath.Join(s.Dir, name))
+		if filepath.Base(name) != filestore.MarkObject {
+			paths = append(paths, filepath.Join(s.Dir, name))
+		}
 	}
 	return paths
 }

@@ -95,6 +95,7 @@ var verbs = map[string]verb{
 	"bead.held":        {"held", console.Yellow},
 	"bead.answered":    {"answered", console.Cyan},
 	"bead.nudged":      {"nudged", console.Cyan},
+	"peer.files-noted": {"note", console.Yellow},
 	"worker.held":      {"held", console.Yellow},
 	"bead.refunded":    {"refunded", console.Cyan},
 	"agent.backed-off": {"bad host", console.Yellow},
