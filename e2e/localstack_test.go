@@ -265,7 +265,7 @@ beads: [{id: train, title: Train}]
   default: {command: ['true'], upload: [one, two]}
   other: {command: ['true'], upload: [three]}
 `})
-	home.Heddle("run", dir).Exits(1, `:2: workers.default.upload[0]: there is no "one"`, `there is no "two"`, `:3: workers.other.upload[0]: there is no "three"`)
+	home.Heddle("run", dir).Exits(1, `:2: workers.default.upload.0: there is no "one"`, `there is no "two"`, `:3: workers.other.upload.0: there is no "three"`)
 }
 
 func TestABusyPortIsNamedBeforeAnyDataIsMade(t *testing.T) {
