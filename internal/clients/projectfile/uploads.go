@@ -2,7 +2,6 @@ package projectfile
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -61,18 +60,16 @@ func (p *Project) packAll(ctx context.Context, names []string, workers map[strin
 		p.packer = upload.NewPacker(p.Dir, filepath.Base(p.Path))
 	}
 	packed := map[string]*upload.Upload{}
-	var mistakes []error
+	mistakes := p.doc.Mistakes()
 	for _, name := range names {
 		u, err := p.packer.Pack(ctx, workers[name].Upload)
 		if err != nil && problem.Code(err) == "" {
 			return nil, err
 		}
-		for _, mistake := range problem.Split(err) {
-			mistakes = append(mistakes, p.doc.Locate(problem.Under(mistake, "workers", name)))
-		}
+		mistakes.Add(err, "workers", name)
 		packed[name] = u
 	}
-	return packed, errors.Join(mistakes...)
+	return packed, mistakes.Err()
 }
 
 // uploaders lists, in order, the workers that have an upload.

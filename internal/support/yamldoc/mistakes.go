@@ -42,8 +42,14 @@ type origin struct {
 // the reader's own checks do not also miss it.
 func (d *Doc) Check(target any) *Mistakes { return d.decode(target, maxExamined) }
 
+// Mistakes returns an empty list, for the later checks of a document that has been decoded.
+func (d *Doc) Mistakes() *Mistakes {
+	return &Mistakes{doc: d, limit: maxExamined, unread: map[string]bool{}, refused: map[string]bool{}, repeated: map[origin]bool{}}
+}
+
 func (d *Doc) decode(target any, limit int) *Mistakes {
-	m := &Mistakes{doc: d, limit: limit, unread: map[string]bool{}, refused: map[string]bool{}, repeated: map[origin]bool{}}
+	m := d.Mistakes()
+	m.limit = limit
 	(&decoder{mistakes: m}).decode(d.root, reflect.ValueOf(target).Elem())
 	return m
 }
