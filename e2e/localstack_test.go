@@ -249,7 +249,7 @@ func TestAScenarioFailsIfTheFilesOfThePeersThatGoWithTheStackAreRefused(t *testi
 		"peer.sh":    `echo "$HEDDLE_TOKEN" >"$HEDDLE_OUTPUT_DIR/leak"; exec sleep 600`,
 		"stays.yaml": "phases: [{action: join, peer: {command: [sh, peer.sh], upload: [peer.sh]}}]",
 	})
-	rig.NewHome(t).WithoutDocker().Heddle("run", filepath.Join(dir, "stays.yaml")).Exits(1, "failed as its peers were removed", `is in "leak"`)
+	rig.NewHome(t).WithoutDocker().Heddle("run", "--json", filepath.Join(dir, "stays.yaml")).Exits(1, `"state": "failed"`, `is in "leak"`)
 }
 
 func TestARunTellsOfAnOutputThatWasLeftOutAndOfEveryUploadThatIsMissing(t *testing.T) {
@@ -260,6 +260,11 @@ workers: {default: {command: [sh, -c, 'ln -s / "$HEDDLE_OUTPUT_DIR/model"']}}
 beads: [{id: train, title: Train}]
 `})
 	home.Heddle("run", dir).Exits(0, `train  in its output folder, "model" was left out`)
+
+	dir = rig.Folder(t, map[string]string{
+		"link.yaml": `phases: [{action: join, group: g, peer: {command: [sh, -c, 'ln -s / "$HEDDLE_OUTPUT_DIR/model"']}}, {action: wait-exit, group: g}]`,
+	})
+	home.Heddle("run", filepath.Join(dir, "link.yaml")).Exits(0, `in its output folder, "model" was left out`)
 
 	dir = rig.Folder(t, map[string]string{"heddle.yaml": `workers:
   default: {command: ['true'], upload: [one, two]}

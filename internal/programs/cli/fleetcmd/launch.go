@@ -17,8 +17,8 @@ type Launch struct {
 	Path, Rerun string
 	// Seed takes the place of the scenario's, unless it is nil.
 	Seed *int64
-	// RemovesPeers means that the caller removes the peers which the run leaves, and says so itself.
-	RemovesPeers bool
+	// RemovePeers is nil if the peers that the run leaves are to stay.
+	RemovePeers PeerRemover
 }
 
 // AddSeedFlag adds --seed to a command.
@@ -48,7 +48,7 @@ func (c commands) startAndReport(ctx context.Context, launch Launch, wait bool) 
 		c.Printf("%s\n", run.ID)
 	}
 	if wait {
-		return c.watchToEnd(ctx, run.ID, nil, false)
+		return c.watchToEnd(ctx, run.ID, nil, nil)
 	}
 	return c.Result(run, func() {
 		c.Confirmf("Started %s with seed %d; `heddle runs watch %s` follows it", title(run), run.Seed, run.ID)

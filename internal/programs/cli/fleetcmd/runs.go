@@ -121,7 +121,7 @@ func (c commands) watchRun() *cobra.Command {
 		Short: "Show a run's progress to its end, and exit 1 unless it completes",
 		Long:  "Show a run's progress to its end, and exit 1 unless it completes. Interrupting this leaves the run going.",
 		Args:  argsFromUsage,
-		RunE:  func(cmd *cobra.Command, args []string) error { return c.watchToEnd(cmd.Context(), args[0], nil, false) },
+		RunE:  func(cmd *cobra.Command, args []string) error { return c.watchToEnd(cmd.Context(), args[0], nil, nil) },
 	}
 }
 

@@ -28,7 +28,7 @@ func RunScenario(ctx context.Context, con *console.Console, launch Launch, shoul
 	if err != nil {
 		return "", err
 	}
-	err = c.watchToEnd(ctx, run.ID, shouldGiveUp, launch.RemovesPeers)
+	err = c.watchToEnd(ctx, run.ID, shouldGiveUp, launch.RemovePeers)
 	if ctx.Err() == nil {
 		return run.ID, err
 	}

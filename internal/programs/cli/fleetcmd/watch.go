@@ -65,8 +65,11 @@ func (c commands) display() func(*client.Run) {
 	return (&transcript{commands: c}).show
 }
 
+// PeerRemover removes the peers that an ended run has left, and returns the run as it is then: their files may fail it.
+type PeerRemover func(ctx context.Context, runID string) (*client.Run, error)
+
 // watchToEnd shows a run until it ends, or until shouldGiveUp says so of one that is stuck in the inbox. A nil shouldGiveUp never does.
-func (c commands) watchToEnd(ctx context.Context, id string, shouldGiveUp GivesUp, removesPeers bool) error {
+func (c commands) watchToEnd(ctx context.Context, id string, shouldGiveUp GivesUp, removePeers PeerRemover) error {
 	api, err := c.Reader(ctx)
 	if err != nil {
 		return err
@@ -88,16 +91,38 @@ func (c commands) watchToEnd(ctx context.Context, id string, shouldGiveUp GivesU
 	if len(items) > 0 {
 		return c.reportStuck(run, items)
 	}
-	return c.reportEnd(run, removesPeers)
+	if removePeers != nil && totals(run).Holding > 0 {
+		if run, err = removePeers(context.WithoutCancel(ctx), id); err != nil {
+			return err
+		}
+	}
+	c.warnOfNotedFiles(ctx, api, id)
+	return c.reportEnd(run)
 }
 
-// reportEnd says how a run ended, and is an error unless it completed. For removesPeers, see Launch.
-func (c commands) reportEnd(run *client.Run, removesPeers bool) error {
+// warnOfNotedFiles tells of outputs that were left out or renamed. The run's end is told even if they cannot be read.
+func (c commands) warnOfNotedFiles(ctx context.Context, api *client.Client, id string) {
+	const most = 10
+	page, err := api.ListEventsWithResponse(ctx, &client.ListEventsParams{Run: &id, Kind: &[]string{"peer.files-noted"}, Limit: new(most)})
+	if err != nil {
+		c.Warnf("the notes on its peers' files could not be read: %s", err)
+		return
+	}
+	for _, e := range page.JSON200.Items {
+		c.Warnf("peer %s: %s", e.PeerID, e.Detail)
+	}
+	if len(page.JSON200.Items) == most {
+		c.Warnf("`heddle events --run %s --kind peer.files-noted` lists every such note", id)
+	}
+}
+
+// reportEnd says how a run ended, and is an error unless it completed.
+func (c commands) reportEnd(run *client.Run) error {
 	err := c.Result(run, func() {
 		if run.State != client.RunStateCompleted {
 			return
 		}
-		if left := totals(run).Holding; left > 0 && !removesPeers {
+		if left := totals(run).Holding; left > 0 {
 			c.Confirmf("Completed %s in %s, leaving %s still running; `heddle runs stop %s` removes them", title(run), took(run), console.Count(left, "peer"), run.ID)
 		} else {
 			c.Confirmf("Completed %s in %s", title(run), took(run))
@@ -105,7 +130,7 @@ func (c commands) reportEnd(run *client.Run, removesPeers bool) error {
 	})
 	switch run.State {
 	case client.RunStateFailed:
-		if left := totals(run).Holding; left > 0 && !removesPeers && !c.Quiet {
+		if left := totals(run).Holding; left > 0 && !c.Quiet {
 			c.Notef("It leaves %s; `heddle runs stop %s` removes them.\n", console.Count(left, "peer"), run.ID)
 		}
 		return failure(run)

@@ -81,7 +81,13 @@ func (r *runner) followLaunch(ctx context.Context) error {
 		return err
 	}
 	r.printBlankLine()
-	r.launch.RemovesPeers = r.ownsStack()
+	removed := false
+	if r.ownsStack() {
+		r.launch.RemovePeers = func(ctx context.Context, id string) (*client.Run, error) {
+			removed = true
+			return r.stopScenario(ctx, id)
+		}
+	}
 	var stuckOn []client.Obstacle
 	id, err := fleetcmd.RunScenario(ctx, r.con, r.launch, func(obstacles []client.Obstacle, stuckFor time.Duration) bool {
 		stuckOn = obstacles
@@ -92,8 +98,9 @@ func (r *runner) followLaunch(ctx context.Context) error {
 		r.explainStuckRun(id, stuckOn)
 		err = nil
 	}
-	if id != "" && r.ownsStack() && !r.stack.Failed() {
-		err = errors.Join(err, r.stopScenario(context.WithoutCancel(ctx), id))
+	if id != "" && r.ownsStack() && !removed && !r.stack.Failed() {
+		_, stopErr := r.stopScenario(context.WithoutCancel(ctx), id)
+		err = errors.Join(err, stopErr)
 	}
 	if stuck && err == nil {
 		return ErrWaiting
@@ -114,11 +121,11 @@ func (r *runner) explainStuckRun(id string, obstacles []client.Obstacle) {
 	}
 }
 
-// stopScenario ends a run before its stack ends, or the next start would take it up again.
-func (r *runner) stopScenario(ctx context.Context, id string) error {
+// stopScenario ends a run before its stack ends, or the next start would take it up again. It returns the run as it is then.
+func (r *runner) stopScenario(ctx context.Context, id string) (*client.Run, error) {
 	run, err := r.api.StopRunWithResponse(ctx, id)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	holding := 0
 	for _, group := range run.JSON202.Groups {
@@ -127,35 +134,32 @@ func (r *runner) stopScenario(ctx context.Context, id string) error {
 	if holding > 0 && !run.JSON202.EndedAt.IsZero() && r.showsProgress() {
 		r.con.Printf("Removing %s now, as this local stack ends with the run; under `heddle up` they stay.\n", console.Count(holding, "peer"))
 	}
-	if err := r.awaitRemoval(ctx, client.ListPeersParams{Run: &id}); err != nil || holding == 0 {
-		return err
+	if err := r.awaitRemoval(ctx, client.ListPeersParams{Run: &id}); err != nil {
+		return nil, err
 	}
-	return r.checkRemovedPeers(ctx, run.JSON202)
+	return r.awaitJudgement(ctx, run.JSON202)
 }
 
-// checkRemovedPeers tells of the peers that failed on being removed, as when their files were refused.
-// The run's end has been told already, and it is an error if they turn that into a failure.
-func (r *runner) checkRemovedPeers(ctx context.Context, before *client.Run) error {
-	// The next pass judges the run. With onError: continue it changes nothing, so the wait needs an end.
+// awaitJudgement reads the run once a pass has seen the peers that failed on being removed, as when their files were refused.
+func (r *runner) awaitJudgement(ctx context.Context, before *client.Run) (*client.Run, error) {
+	// With onError: continue the pass changes nothing, so the wait needs an end.
 	const passWithin = 10 * time.Second
 	for began := time.Now(); ; {
 		after, err := r.api.GetRunWithResponse(ctx, before.ID)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		run := after.JSON200
 		failed := failedPeers(run) - failedPeers(before)
 		switch {
-		case failed == 0:
-			return nil
-		case before.State == client.RunStateCompleted && run.State == client.RunStateFailed:
-			return fmt.Errorf("run %s failed as its peers were removed, in %s", run.ID, run.Error)
+		case failed == 0, before.State == client.RunStateCompleted && run.State == client.RunStateFailed:
+			return run, nil
 		case before.State != client.RunStateCompleted || time.Since(began) > passWithin:
 			r.con.Warnf("%s failed on being removed; `heddle peers --run %s --all` says why", console.Count(failed, "peer"), run.ID)
-			return nil
+			return run, nil
 		}
 		if err := sleep(ctx, pollInterval); err != nil {
-			return err
+			return nil, err
 		}
 	}
 }
