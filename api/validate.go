@@ -85,7 +85,10 @@ func (op *operation) checkBody(body []byte) error {
 		return err
 	}
 	var value any
-	if err := json.Unmarshal(body, &value); err != nil {
+	err := json.Unmarshal(body, &value)
+	if number, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // Nothing else fails to fit an any.
+		return problem.Invalidf("the %.100s is too large: put it in quotes to pass it as text", number.Value)
+	} else if err != nil {
 		return problem.Invalidf("the body is not valid JSON: %v", err)
 	}
 	if !op.report {

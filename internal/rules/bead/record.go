@@ -26,24 +26,54 @@ type Record struct {
 	FirstClosedAt time.Time `json:"firstClosedAt,omitzero"`
 	// Shelved is a live bead's. It is never changed in place.
 	Shelved *Success `json:"shelved,omitempty"`
-	// Unlinked outlasts changes of status, since it may come while the attempt that it outdates still runs.
-	Unlinked Unlinked `json:"unlinked,omitzero"`
+	// Unlinked outlasts changes of status, since one may come while the attempt that it outdates still runs. It is never changed in place.
+	Unlinked []Unlinked `json:"unlinked,omitempty"`
 }
 
-// Unlinked is the last dependency that a bead lost after an attempt had been given its result.
+// Equal reports whether both say the same.
+func (r *Record) Equal(other *Record) bool {
+	return r.Ran == other.Ran && r.FirstClosedAt.Equal(other.FirstClosedAt) && r.Shelved == other.Shelved && slices.Equal(r.Unlinked, other.Unlinked)
+}
+
+// Unlinked is a dependency that a bead lost after an attempt had been given its result.
 type Unlinked struct {
-	ID string    `json:"id"`
-	At time.Time `json:"at"`
+	ID    string    `json:"id"`
+	Since time.Time `json:"since"`
+	Until time.Time `json:"until"`
 }
 
-// NoteUnlinked records that an edit has removed, among its other edges, one whose result an attempt was given.
+// NoteUnlinked records those of the edges that an edit has removed whose results an attempt was given.
 func (t *Tracked) NoteUnlinked(before *Tracked, removed []Edge, now time.Time) {
 	for _, edge := range removed {
-		stillWaits := slices.ContainsFunc(t.Edges, func(e Edge) bool { return e.Target == edge.Target && e.Type.Waits() })
-		if edge.Type.Waits() && !stillWaits && before.ranWith(edge) {
-			t.Record.Unlinked = Unlinked{ID: edge.Target, At: now}
+		if edge.Type.Waits() && before.ranWith(edge) {
+			others := slices.DeleteFunc(slices.Clone(t.Record.Unlinked), func(u Unlinked) bool { return u.ID == edge.Target })
+			t.Record.Unlinked = append(others, Unlinked{ID: edge.Target, Since: edge.CreatedAt, Until: now})
 		}
 	}
+}
+
+// DependenciesSince lists the beads that it has come to wait for since the given time, and those that it no longer waits for.
+// One that was removed and put back is in neither list.
+func (t *Tracked) DependenciesSince(then time.Time) (gained, lost []string) {
+	had := map[string]bool{}
+	for _, u := range t.Record.Unlinked {
+		had[u.ID] = !u.Since.After(then) && u.Until.After(then)
+	}
+	for _, e := range t.Edges {
+		if !e.Type.Waits() {
+			continue
+		}
+		if e.CreatedAt.After(then) && !had[e.Target] {
+			gained = append(gained, e.Target)
+		}
+		delete(had, e.Target)
+	}
+	for _, u := range t.Record.Unlinked {
+		if had[u.ID] {
+			lost = append(lost, u.ID)
+		}
+	}
+	return gained, lost
 }
 
 // ranWith reports whether the edge was there for the bead's running attempt, or for its last success on this controller.

@@ -82,11 +82,7 @@ func (h *History) ownChanges(t *bead.Tracked) []string {
 		return params
 	}
 	ran := h.Ran[t.ID]
-	changes := slices.Concat(h.workerChanges(t, ran), params, h.inputChanges(t, ran.StartedAt))
-	if removed := t.Record.Unlinked; removed.At.After(ran.StartedAt) {
-		changes = append(changes, "it no longer depends on "+removed.ID)
-	}
-	return changes
+	return slices.Concat(h.workerChanges(t, ran), params, h.inputChanges(t, ran.StartedAt))
 }
 
 // retired reports whether the bead has left its plan or its matrix, so that nobody wants it run again.
@@ -171,18 +167,14 @@ type lastChange struct {
 	open bool
 	by   peer.ID
 	at   time.Time
+	// valuesAt is when a matrix last gained or lost a combination.
+	valuesAt time.Time
 }
 
 func (c *lastChange) include(t *bead.Tracked) {
 	c.open, c.by = c.open || t.Status.Live(), max(c.by, t.ClosedBy)
-	if t.ClosedBy == 0 && !t.IsMatrix {
-		c.includeTime(t.ResultAt())
-	}
-}
-
-func (c *lastChange) includeTime(at time.Time) {
-	if at.After(c.at) {
-		c.at = at
+	if t.ClosedBy == 0 && !t.IsMatrix && t.ResultAt().After(c.at) {
+		c.at = t.ResultAt()
 	}
 }
 
@@ -193,8 +185,8 @@ func (h *History) lastChange(input *bead.Tracked) lastChange {
 	}
 	c.include(input)
 	for _, arc := range h.Incoming[input.ID] {
-		if arc.Type == bead.ParentChild || arc.ToFormerMatrix() {
-			c.includeTime(arc.CreatedAt)
+		if (arc.Type == bead.ParentChild || arc.ToFormerMatrix()) && arc.CreatedAt.After(c.valuesAt) {
+			c.valuesAt = arc.CreatedAt
 		}
 		if child := h.Beads[arc.From]; arc.Type == bead.ParentChild && child != nil {
 			c.include(child)
@@ -204,26 +196,44 @@ func (h *History) lastChange(input *bead.Tracked) lastChange {
 	return c
 }
 
-func (h *History) inputChanges(t *bead.Tracked, started time.Time) []string {
+func (h *History) inputChanges(t *bead.Tracked, started time.Time) (changes []string) {
+	gained, lost := t.DependenciesSince(started)
+	gained = slices.DeleteFunc(gained, func(id string) bool { return h.input(id) == nil })
 	var newer []string
 	for _, e := range t.Edges {
-		input := h.Beads[e.Target]
-		if input == nil || input.Status == bead.Tombstone || !e.Type.Waits() {
+		input := h.input(e.Target)
+		if input == nil || !e.Type.Waits() || slices.Contains(gained, e.Target) {
 			continue
 		}
 		c := h.lastChange(input)
 		reopened := c.open && e.Type != bead.WaitsFor // That waits only for the children, so its target may never have closed.
-		if reopened || c.by > t.ClosedBy || c.at.After(started) || e.CreatedAt.After(started) {
+		switch {
+		case c.valuesAt.After(started):
+			changes = append(changes, "its input "+input.ID+" has gained or lost a value")
+		case reopened || c.by > t.ClosedBy || c.at.After(started):
 			newer = append(newer, input.ID)
 		}
 	}
-	switch len(newer) {
-	case 0:
-		return nil
-	case 1:
-		return []string{"its input " + newer[0] + " has changed"}
+	if len(newer) == 1 {
+		changes = append(changes, "its input "+newer[0]+" has changed")
+	} else if len(newer) > 1 {
+		changes = append(changes, "its inputs "+problem.Few(newer)+" have changed")
 	}
-	return []string{"its inputs " + problem.Few(newer) + " have changed"}
+	if len(gained) > 0 {
+		changes = append(changes, "it now depends on "+problem.Few(gained))
+	}
+	if len(lost) > 0 {
+		changes = append(changes, "it no longer depends on "+problem.Few(lost))
+	}
+	return changes
+}
+
+// input returns nil for a bead that is absent or deleted.
+func (h *History) input(id string) *bead.Tracked {
+	if t := h.Beads[id]; t != nil && t.Status != bead.Tombstone {
+		return t
+	}
+	return nil
 }
 
 // Report lists stale beads.

@@ -116,7 +116,7 @@ func recordOf(column *bead.Record) bead.Record {
 }
 
 func recordColumn(t *bead.Tracked) *bead.Record {
-	if t.Record == (bead.Record{}) {
+	if t.Record.Equal(&bead.Record{}) {
 		return nil
 	}
 	return &t.Record

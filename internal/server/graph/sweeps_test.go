@@ -140,7 +140,7 @@ func TestChangingAMatrixRunsOnlyWhatIsNewAndDropsWhatLeft(t *testing.T) {
 
 	l.plan(sweepOf("[4, 2, 1, 3]")...).Has("created", []string{"train.rate-4", "train.rate-3"})
 	l.Get(l.bead("train")).Has("status", "open")
-	l.wantStale(map[string]string{"plot": "its input train has changed"}, "plot")
+	l.wantStale(map[string]string{"plot": "its input train has gained or lost a value"}, "plot")
 	l.finish("train.rate-3")
 
 	// The open one that left no longer holds the rest up, and the closed one no longer feeds anything.
@@ -163,7 +163,7 @@ func TestChangingAMatrixRunsOnlyWhatIsNewAndDropsWhatLeft(t *testing.T) {
 	// A value that comes back needs no second run, and is news to the dependent all the same.
 	l.plan(sweepOf("[1, 2, 3]")...).Has("restored", []string{"train.rate-1"})
 	l.Get(l.bead("train")).Has("status", "closed")
-	l.wantStale(map[string]string{"plot": "its input train has changed"}, "plot")
+	l.wantStale(map[string]string{"plot": "its input train has gained or lost a value"}, "plot")
 	l.plan(sweepOf("[1, 2, 3, 4]")...).Has("restored", []string{"train.rate-4"})
 	l.finish("train.rate-4")
 
@@ -366,7 +366,7 @@ func TestARerunThatIsUndoneByAClosingLeavesStalenessAsItWas(t *testing.T) {
 	l.wantStale(nil)
 	l.plan(sweepOf("[1]")...).OK()
 	undo("plot")
-	l.wantStale(map[string]string{"plot": "its input train has changed"}, "plot")
+	l.wantStale(map[string]string{"plot": "its input train has gained or lost a value"}, "plot")
 }
 
 func TestABeadIsStaleIfItLostAnInputAfterItStarted(t *testing.T) {
@@ -387,6 +387,27 @@ func TestABeadIsStaleIfItLostAnInputAfterItStarted(t *testing.T) {
 	l.wantStale(nil)
 }
 
+func TestANumberThatIsTooLargeIsNamed(t *testing.T) {
+	l := startLab(t, "a")
+	l.Patch(l.bead("a"), `{"params": {"x": 1e999}}`).Refused(400, "invalid", "the number 1e999 is too large")
+}
+
+func TestADependencyThatIsRemovedAndPutBackLeavesItsBeadFresh(t *testing.T) {
+	l := startLab(t, "a", "b", "c", `sum "dependsOn": ["a", "b"]`)
+	l.finish("a", "b", "c", "sum")
+	edge := func(to string) string { return l.bead("sum") + "/dependencies/" + to }
+	for range 2 {
+		l.Delete(edge("a")).OK()
+		l.Delete(edge("b")).OK()
+		l.Put(edge("b"), `{}`).OK()
+		l.Put(edge("c"), `{}`).OK()
+		l.wantStale(map[string]string{"sum": "it now depends on c; it no longer depends on a"}, "sum")
+		l.Put(edge("a"), `{}`).OK()
+		l.Delete(edge("c")).OK()
+		l.wantStale(nil)
+	}
+}
+
 func TestABeadIsStaleIfItsMatrixLostAValueWhileItRan(t *testing.T) {
 	l := startLab(t, sweepOf("[1, 2]")...)
 	l.finish("fetch", "train.rate-1", "train.rate-2")
@@ -394,7 +415,7 @@ func TestABeadIsStaleIfItsMatrixLostAValueWhileItRan(t *testing.T) {
 	l.plan(sweepOf("[1]")...).OK()
 	l.agent.Sync(plot.Exit(0))
 	l.Await(l.bead("plot"), "status", "closed")
-	l.wantStale(map[string]string{"plot": "its input train has changed"}, "plot")
+	l.wantStale(map[string]string{"plot": "its input train has gained or lost a value"}, "plot")
 }
 
 func TestARerunReachesABeadThatWaitedForAnyOneChild(t *testing.T) {
