@@ -46,8 +46,8 @@ type Unlinked struct {
 func (t *Tracked) NoteUnlinked(before *Tracked, removed []Edge, now time.Time) {
 	for _, edge := range removed {
 		if edge.Type.Waits() && before.ranWith(edge) {
-			others := slices.DeleteFunc(slices.Clone(t.Record.Unlinked), func(u Unlinked) bool { return u.ID == edge.Target })
-			t.Record.Unlinked = append(others, Unlinked{ID: edge.Target, Since: edge.CreatedAt, Until: now})
+			t.Record.Unlinked = slices.DeleteFunc(slices.Clone(t.Record.Unlinked), func(u Unlinked) bool { return u.ID == edge.Target })
+			t.Record.Unlinked = append(t.Record.Unlinked, Unlinked{ID: edge.Target, Since: edge.CreatedAt, Until: now})
 		}
 	}
 }
