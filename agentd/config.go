@@ -74,7 +74,7 @@ type Budgets struct {
 	Pull   time.Duration // for pulling its image
 	Bulk   time.Duration // for making, copying or saving its checkout; also for a git task
 	Push   time.Duration // for pushing its saved work, before that is left to a git task
-	Stall  time.Duration // for storing any more of a stopped peer's files, while the controller answers syncs
+	Stall  time.Duration // for moving any more of a peer's files, while the controller answers syncs
 	Retry  time.Duration // for trying again to inspect, signal or collect a peer that is to end
 	Sweep  time.Duration // between searches for containers that no peer accounts for
 	// Growth is how much more than a container was given may be taken out of it. It is above the limits of a change, so

@@ -109,8 +109,7 @@ func (l *launcher) fetchInputs(ctx context.Context, wanted []input, folder host.
 
 // fetchSet writes a set's files into dir, through the host's cache. Its time does not count against the startTimeout.
 func (l *launcher) fetchSet(ctx context.Context, what string, id files.SetID, dir string) (set files.Set, err error) {
-	always := func(desiredState) bool { return true }
-	err = l.reconciler.transfer(ctx, always, func(ctx context.Context) (err error) {
+	err = l.reconciler.transfer(ctx, giveUpOnStall, func(ctx context.Context) (err error) {
 		// The list is not cached, so files that the controller has deleted are gone for every host alike.
 		if set, err = l.agent.transfers.Set(ctx, id); err != nil {
 			return err

@@ -36,7 +36,7 @@ func (r *reconciler) storeOutput() error {
 		return fmt.Errorf("reading the fingerprints of its secrets: %w", err)
 	}
 	var stored files.Summary
-	err := r.transfer(r.session.ctx, desiredState.shouldEnd, func(ctx context.Context) (err error) {
+	err := r.transfer(r.session.ctx, waitOutStall, func(ctx context.Context) (err error) {
 		if err := r.scanOutput(ctx, left); err != nil || len(left.folder.Set) == 0 {
 			return err
 		}
@@ -62,7 +62,7 @@ func (r *reconciler) storeOutput() error {
 		cause = "something else removed its container"
 	case errors.Is(err, host.ErrNotFolder):
 		cause = "its output folder was replaced with a link or a file"
-	case errors.Is(err, errUnlisted), errors.Is(err, errStalled), transfer.Refused(err), errors.Is(err, host.ErrTooLarge):
+	case errors.Is(err, errUnlisted), transfer.Refused(err), errors.Is(err, host.ErrTooLarge):
 		cause = err.Error()
 	case isProblem(err):
 		cause = "the controller refused them: " + err.Error()

@@ -217,7 +217,18 @@ func TestFilesOutlastAFailingStoreAndAKilledAgentAndOthersGoOnMeanwhile(t *testi
 	})
 }
 
-func TestAStoppedPeerWaitsOutAnOutageButNotAStoreThatAloneKeepsFailing(t *testing.T) {
+// awaitStoreTrouble waits until agent a does, or does not, report that the file store fails.
+func (s *stage) awaitStoreTrouble(want bool) {
+	testkit.Eventually(s, func() error {
+		agent := testkit.Must(s.api.GetAgentWithResponse(s.Context(), "a")).Body
+		if strings.Contains(string(agent), "its file store has kept failing: the bucket says no") != want {
+			return fmt.Errorf("the agent is %s", agent)
+		}
+		return nil
+	})
+}
+
+func TestAStoppedPeerKeepsItsFilesThroughAnOutageAndAStoreThatAloneKeepsFailing(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Process, steady)
 	front, cfg := s.newStoreFront(), s.config("a")
@@ -242,8 +253,9 @@ func TestAStoppedPeerWaitsOutAnOutageButNotAStoreThatAloneKeepsFailing(t *testin
 
 	front.status.Store(http.StatusServiceUnavailable)
 	s.release("w-broken")
-	s.wantKept(s.awaitOutcome("w-broken", 0, client.OutcomeStopped), tree{})
-	a.awaitLog("its file store has kept failing: the bucket says no")
+	s.awaitStoreTrouble(true)
+	front.status.Store(0)
+	s.wantKept(s.awaitOutcome("w-broken", 0, client.OutcomeStopped), tree{"note": "w-broken"})
 
 	front.status.Store(http.StatusRequestEntityTooLarge)
 	s.release("w-refused")
@@ -259,15 +271,7 @@ func TestAnEndedPeerThatLongWaitsForTheStoreMakesItsAgentUnfitUntilItsFilesAreKe
 	front.status.Store(http.StatusServiceUnavailable)
 	s.start(cfg)
 	s.dispatch(s.worker(`printf x >"$HEDDLE_OUTPUT_DIR/note"`), 1, "w-1")
-	awaitTrouble := func(want bool) {
-		testkit.Eventually(s, func() error {
-			if agent := testkit.Must(s.api.GetAgentWithResponse(s.Context(), "a")).Body; strings.Contains(string(agent), "the bucket says no") != want {
-				return fmt.Errorf("the agent is %s", agent)
-			}
-			return nil
-		})
-	}
-	awaitTrouble(true)
+	s.awaitStoreTrouble(true)
 	waiting := s.await("w-1", 0, client.PeerStateExited)
 	front.status.Store(0)
 	ended := s.awaitOutcome("w-1", 0, client.OutcomeSucceeded)
@@ -275,7 +279,7 @@ func TestAnEndedPeerThatLongWaitsForTheStoreMakesItsAgentUnfitUntilItsFilesAreKe
 	if waiting.Outcome != "" || !ended.ExitedAt.Equal(waiting.ExitedAt) {
 		t.Errorf("it exited at %s with the outcome %q, and then at %s", waiting.ExitedAt, waiting.Outcome, ended.ExitedAt)
 	}
-	awaitTrouble(false)
+	s.awaitStoreTrouble(false)
 }
 
 func TestAPeerThatTheControllerHasForgottenDoesNotWaitForTheStore(t *testing.T) {

@@ -19,14 +19,22 @@ var (
 	errUnlisted = errors.New("the controller no longer knows the peer")
 )
 
+// stallPolicy says what a transfer does once nothing but syncs has worked for a while.
+type stallPolicy int
+
+const (
+	giveUpOnStall stallPolicy = iota // for files that can be fetched again
+	waitOutStall                     // for files that only this host has
+)
+
 // transfer calls move, and has each of its requests repeated until that succeeds or is refused for good. So an outage of
 // the controller costs only the parts that were in flight. It gives up with errUnlisted once the controller has
-// forgotten the peer, and with errStalled if mayGiveUp and nothing but syncs has worked for a while.
-func (r *reconciler) transfer(ctx context.Context, mayGiveUp func(desiredState) bool, move func(context.Context) error) error {
+// forgotten the peer, and with errStalled as its stallPolicy says.
+func (r *reconciler) transfer(ctx context.Context, stall stallPolicy, move func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watch := &transferWatch{runtime: r.record.Runtime, inTouch: &r.agent.link.inTouch}
-	go func() { cancel(watch.run(ctx, r.session, r.peer, mayGiveUp)) }()
+	go func() { cancel(watch.run(ctx, r.session, r.peer, stall)) }()
 	return within(transfer.WithRetryRule(ctx, watch.tryAgain), 0, "", move)
 }
 
@@ -56,7 +64,7 @@ func isProblem(err error) bool {
 
 // run returns why the transfer is to be given up, or nil once ctx has ended. One that stalls and may not give up makes
 // its runtime unfit. That tells a person, and keeps more peers from ending with files that cannot be stored.
-func (w *transferWatch) run(ctx context.Context, s *session, p *peer, mayGiveUp func(desiredState) bool) error {
+func (w *transferWatch) run(ctx context.Context, s *session, p *peer, stall stallPolicy) error {
 	var stalled time.Duration
 	recovered := func() {
 		if stalled >= s.agent.cfg.Budgets.Stall {
@@ -80,7 +88,7 @@ func (w *transferWatch) run(ctx context.Context, s *session, p *peer, mayGiveUp 
 		}
 		if stalled >= s.agent.cfg.Budgets.Stall {
 			err := fmt.Errorf("%w: %w", errStalled, *failure)
-			if mayGiveUp(desired) {
+			if stall == giveUpOnStall {
 				return err
 			}
 			s.agent.fitness.setStuck(p.ID, w.runtime, fmt.Sprintf("peer %s cannot store its files: %s", p.ID, err))
