@@ -26,7 +26,7 @@ type Record struct {
 	FirstClosedAt time.Time `json:"firstClosedAt,omitzero"`
 	// Shelved is a live bead's. It is never changed in place.
 	Shelved *Success `json:"shelved,omitempty"`
-	// Unlinked outlasts changes of status, since one may come while the attempt that it outdates still runs. It is never changed in place.
+	// Unlinked is kept through changes of status, since a dependency may be removed while an attempt runs. It is never changed in place.
 	Unlinked []Unlinked `json:"unlinked,omitempty"`
 }
 
@@ -42,13 +42,19 @@ type Unlinked struct {
 	Until time.Time `json:"until"`
 }
 
-// NoteUnlinked records those of the edges that an edit has removed whose results an attempt was given.
+// NoteUnlinked records the removed edges whose results an attempt was given. Each replaces an earlier record of the same target.
 func (t *Tracked) NoteUnlinked(before *Tracked, removed []Edge, now time.Time) {
+	var unlinked []Unlinked
+	replaced := map[string]bool{}
 	for _, edge := range removed {
 		if edge.Type.Waits() && before.ranWith(edge) {
-			t.Record.Unlinked = slices.DeleteFunc(slices.Clone(t.Record.Unlinked), func(u Unlinked) bool { return u.ID == edge.Target })
-			t.Record.Unlinked = append(t.Record.Unlinked, Unlinked{ID: edge.Target, Since: edge.CreatedAt, Until: now})
+			unlinked = append(unlinked, Unlinked{ID: edge.Target, Since: edge.CreatedAt, Until: now})
+			replaced[edge.Target] = true
 		}
+	}
+	if len(unlinked) > 0 {
+		earlier := slices.DeleteFunc(slices.Clone(t.Record.Unlinked), func(u Unlinked) bool { return replaced[u.ID] })
+		t.Record.Unlinked = slices.Concat(earlier, unlinked)
 	}
 }
 

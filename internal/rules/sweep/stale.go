@@ -199,10 +199,11 @@ func (h *History) lastChange(input *bead.Tracked) lastChange {
 func (h *History) inputChanges(t *bead.Tracked, started time.Time) (changes []string) {
 	gained, lost := t.DependenciesSince(started)
 	gained = slices.DeleteFunc(gained, func(id string) bool { return h.input(id) == nil })
+	slices.Sort(gained)
 	var newer []string
 	for _, e := range t.Edges {
 		input := h.input(e.Target)
-		if input == nil || !e.Type.Waits() || slices.Contains(gained, e.Target) {
+		if _, isNew := slices.BinarySearch(gained, e.Target); isNew || input == nil || !e.Type.Waits() {
 			continue
 		}
 		c := h.lastChange(input)

@@ -408,6 +408,13 @@ func TestADependencyThatIsRemovedAndPutBackLeavesItsBeadFresh(t *testing.T) {
 	}
 }
 
+func TestDeletingADependencyLeavesItsBeadFresh(t *testing.T) {
+	l := startLab(t, "a", `sum "dependsOn": ["a"]`)
+	l.finish("a", "sum")
+	l.Delete(l.bead("a")).OK()
+	l.wantStale(nil)
+}
+
 func TestABeadIsStaleIfItsMatrixLostAValueWhileItRan(t *testing.T) {
 	l := startLab(t, sweepOf("[1, 2]")...)
 	l.finish("fetch", "train.rate-1", "train.rate-2")
