@@ -137,11 +137,11 @@ func (r *runner) stopScenario(ctx context.Context, id string) (*client.Run, erro
 	if err := r.awaitRemoval(ctx, client.ListPeersParams{Run: &id}); err != nil {
 		return nil, err
 	}
-	return r.awaitJudgement(ctx, run.JSON202)
+	return r.awaitFinalState(ctx, run.JSON202)
 }
 
-// awaitJudgement reads the run once a pass has seen the peers that failed on being removed, as when their files were refused.
-func (r *runner) awaitJudgement(ctx context.Context, before *client.Run) (*client.Run, error) {
+// awaitFinalState reads the run once a pass has seen the peers that failed on being removed, as when their files were refused.
+func (r *runner) awaitFinalState(ctx context.Context, before *client.Run) (*client.Run, error) {
 	// With onError: continue the pass changes nothing, so the wait needs an end.
 	const passWithin = 10 * time.Second
 	for began := time.Now(); ; {
