@@ -66,7 +66,7 @@ func (q *Queries) PeerUpdateInsert(ctx context.Context, arg PeerUpdateInsertPara
 
 const peerUpdateList = `-- name: PeerUpdateList :many
 SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.params, p.outcome, p.exit_code, p.error, p.lacked_inputs,
-       p.worker, p.attempt, p.reserved_at, p.starting_at, p.running_at, p.exited_at, (u.bytes > 0)::boolean AS has_result, r.coder AS coder_report,
+       p.worker, p.attempt, p.reserved_at, p.running_at, p.exited_at, (u.bytes > 0)::boolean AS has_result, r.coder AS coder_report,
        r.file AS result, coalesce(r.error, '')::text AS result_error, p.checkout, r.checkout AS checkout_report,
        coalesce(CASE WHEN p.checkout THEN (SELECT c.id FROM changes c WHERE c.peer_id = p.id AND c.peer_id <> 0) END, 0)::bigint AS change_id,
        coalesce((SELECT f.set_id FROM peer_files f WHERE f.peer_id = p.id), '')::text AS set_id
@@ -104,7 +104,6 @@ type PeerUpdateListRow struct {
 	Worker         string
 	Attempt        int
 	ReservedAt     time.Time
-	StartingAt     time.Time
 	RunningAt      time.Time
 	ExitedAt       time.Time
 	HasResult      bool
@@ -148,7 +147,6 @@ func (q *Queries) PeerUpdateList(ctx context.Context, arg PeerUpdateListParams) 
 			&i.Worker,
 			&i.Attempt,
 			&i.ReservedAt,
-			&i.StartingAt,
 			&i.RunningAt,
 			&i.ExitedAt,
 			&i.HasResult,

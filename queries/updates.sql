@@ -5,7 +5,7 @@ SELECT unnest(@project_ids::bigint[]), unnest(@run_ids::bigint[]), unnest(@peer_
 -- The first of a project's peers, from the given one on, that have updates to settle. The list ends with the result that passes max_bytes.
 -- name: PeerUpdateList :many
 SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.params, p.outcome, p.exit_code, p.error, p.lacked_inputs,
-       p.worker, p.attempt, p.reserved_at, p.starting_at, p.running_at, p.exited_at, (u.bytes > 0)::boolean AS has_result, r.coder AS coder_report,
+       p.worker, p.attempt, p.reserved_at, p.running_at, p.exited_at, (u.bytes > 0)::boolean AS has_result, r.coder AS coder_report,
        r.file AS result, coalesce(r.error, '')::text AS result_error, p.checkout, r.checkout AS checkout_report,
        coalesce(CASE WHEN p.checkout THEN (SELECT c.id FROM changes c WHERE c.peer_id = p.id AND c.peer_id <> 0) END, 0)::bigint AS change_id,
        coalesce((SELECT f.set_id FROM peer_files f WHERE f.peer_id = p.id), '')::text AS set_id

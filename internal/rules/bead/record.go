@@ -35,21 +35,37 @@ func (r *Record) Equal(other *Record) bool {
 	return r.Ran == other.Ran && r.FirstClosedAt.Equal(other.FirstClosedAt) && r.Shelved == other.Shelved && slices.Equal(r.Unlinked, other.Unlinked)
 }
 
-// Unlinked is a dependency that a bead lost after an attempt had been given its result.
+// Unlinked is an edge that a bead once had: a dependency whose result an attempt was given, or a combination's place in its matrix.
 type Unlinked struct {
-	ID    string    `json:"id"`
+	ID string `json:"id"`
+	Period
+	Matrix bool `json:"matrix,omitempty"`
+}
+
+// Period is the time from Since up to, but not including, Until.
+type Period struct {
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
 }
 
-// NoteUnlinked records the removed edges whose results an attempt was given. Each replaces an earlier record of the same target.
+// Contains reports whether the instant lies in the period.
+func (p Period) Contains(instant time.Time) bool {
+	return !p.Since.After(instant) && p.Until.After(instant)
+}
+
+// NoteUnlinked records the removed edges that a result may have come through. A dependency replaces an earlier record
+// of the same target. Every stay in a matrix is kept, since each may have fed a different dependent.
 func (t *Tracked) NoteUnlinked(before *Tracked, removed []Edge, now time.Time) {
 	var unlinked []Unlinked
 	replaced := map[string]bool{}
 	for _, edge := range removed {
-		if edge.Type.Waits() && before.ranWith(edge) {
-			unlinked = append(unlinked, Unlinked{ID: edge.Target, Since: edge.CreatedAt, Until: now})
+		had := Period{Since: edge.CreatedAt, Until: now}
+		switch {
+		case edge.Type.Waits() && before.ranWith(edge):
+			unlinked = append(unlinked, Unlinked{ID: edge.Target, Period: had})
 			replaced[edge.Target] = true
+		case edge.Type == ParentChild && t.LeftMatrix():
+			unlinked = append(unlinked, Unlinked{ID: edge.Target, Period: had, Matrix: true})
 		}
 	}
 	if len(unlinked) > 0 {
@@ -63,7 +79,7 @@ func (t *Tracked) NoteUnlinked(before *Tracked, removed []Edge, now time.Time) {
 func (t *Tracked) DependenciesSince(then time.Time) (gained, lost []string) {
 	had := map[string]bool{}
 	for _, u := range t.Record.Unlinked {
-		had[u.ID] = !u.Since.After(then) && u.Until.After(then)
+		had[u.ID] = !u.Matrix && u.Contains(then)
 	}
 	for _, e := range t.Edges {
 		if !e.Type.Waits() {
@@ -80,6 +96,16 @@ func (t *Tracked) DependenciesSince(then time.Time) (gained, lost []string) {
 		}
 	}
 	return gained, lost
+}
+
+// StaysIn lists the periods in which a combination was in the matrix before it left it, earliest first.
+func (t *Tracked) StaysIn(matrix string) (stays []Period) {
+	for _, u := range t.Record.Unlinked {
+		if u.Matrix && u.ID == matrix {
+			stays = append(stays, u.Period)
+		}
+	}
+	return stays
 }
 
 // ranWith reports whether the edge was there for the bead's running attempt, or for its last success on this controller.

@@ -167,8 +167,8 @@ type lastChange struct {
 	open bool
 	by   peer.ID
 	at   time.Time
-	// valuesAt is when a matrix last gained or lost a combination.
-	valuesAt time.Time
+	// otherValues has the periods in which a matrix had other combinations than it has now.
+	otherValues periods
 }
 
 func (c *lastChange) include(t *bead.Tracked) {
@@ -185,13 +185,16 @@ func (h *History) lastChange(input *bead.Tracked) lastChange {
 	}
 	c.include(input)
 	for _, arc := range h.Incoming[input.ID] {
-		if (arc.Type == bead.ParentChild || arc.ToFormerMatrix()) && arc.CreatedAt.After(c.valuesAt) {
-			c.valuesAt = arc.CreatedAt
-		}
-		if child := h.Beads[arc.From]; arc.Type == bead.ParentChild && child != nil {
+		switch child := h.Beads[arc.From]; {
+		case child == nil:
+		case arc.Type == bead.ParentChild:
 			c.include(child)
+			c.otherValues = append(c.otherValues, gapsUntil(arc.CreatedAt, child.StaysIn(input.ID))...)
+		case arc.ToFormerMatrix():
+			c.otherValues = append(c.otherValues, child.StaysIn(input.ID)...)
 		}
 	}
+	c.otherValues = c.otherValues.merged()
 	h.inputs[input.ID] = c
 	return c
 }
@@ -209,7 +212,7 @@ func (h *History) inputChanges(t *bead.Tracked, started time.Time) (changes []st
 		c := h.lastChange(input)
 		reopened := c.open && e.Type != bead.WaitsFor // That waits only for the children, so its target may never have closed.
 		switch {
-		case c.valuesAt.After(started):
+		case c.otherValues.contain(started):
 			changes = append(changes, "its input "+input.ID+" has gained or lost a value")
 		case reopened || c.by > t.ClosedBy || c.at.After(started):
 			newer = append(newer, input.ID)

@@ -432,3 +432,37 @@ func TestARerunReachesABeadThatWaitedForAnyOneChild(t *testing.T) {
 	l.rerun(`{"ids": ["train.rate-1"]}`).OK()
 	l.Get(l.bead("first")).Has("closedAt", nil)
 }
+
+func TestAMatrixThatHasItsValuesBackLeavesItsDependentFresh(t *testing.T) {
+	l := startLab(t, sweepOf("[1, 2]")...)
+	l.finish("fetch", "train.rate-1", "train.rate-2", "plot")
+	changed := map[string]string{"plot": "its input train has gained or lost a value"}
+	for _, rates := range []string{"[1]", "[2]", "[1]", "[1, 2, 3]"} {
+		l.plan(sweepOf(rates)...).OK()
+		l.wantStale(changed, "plot")
+		l.plan(sweepOf("[1, 2]")...).OK()
+		l.wantStale(nil)
+	}
+
+	// It now runs in one of the several periods in which a value is out.
+	l.plan(sweepOf("[1]")...).OK()
+	l.rerun(`{"stale": true}`).OK()
+	l.finish("plot")
+	for range 2 {
+		l.plan(sweepOf("[1, 2]")...).OK()
+		l.wantStale(changed, "plot")
+		l.plan(sweepOf("[1]")...).OK()
+		l.wantStale(nil)
+	}
+}
+
+func TestABeadIsStaleIfItsInputsChangedBeforeItsHostFirstReportedIt(t *testing.T) {
+	l := startLab(t, sweepOf("[1, 2]")...)
+	l.finish("fetch", "train.rate-1", "train.rate-2")
+	plot := l.agent.AwaitCount(1)[0]
+	l.beadFile(plot).Has("results.#.id", []string{"train.rate-1", "train.rate-2"})
+	l.plan(sweepOf("[1]")...).OK()
+	l.agent.Sync(plot.Exit(0))
+	l.Await(l.bead("plot"), "status", "closed")
+	l.wantStale(map[string]string{"plot": "its input train has gained or lost a value"}, "plot")
+}
