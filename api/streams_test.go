@@ -3,6 +3,7 @@ package api_test
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -58,33 +60,54 @@ func countTransactions(t *testing.T) (string, *transactionCounter) {
 	return proxied.String(), counter
 }
 
-// openStream returns once the reply has begun. The stream ends with the test.
-func openStream(t *testing.T, c *controllertest.Cluster, token, path string) *bufio.Reader {
+// openReply is a stream that stays open for as long as its test runs. Only each wait on it has a time limit.
+type openReply struct {
+	body  *bufio.Reader
+	abort context.CancelCauseFunc
+}
+
+// limitWait breaks the stream off, unless the timer is stopped in time.
+func (s *openReply) limitWait() *time.Timer {
+	return time.AfterFunc(testkit.Timeout, func() { s.abort(fmt.Errorf("one wait took %s", testkit.Timeout)) })
+}
+
+// openStream returns once the reply has begun.
+func openStream(t *testing.T, c *controllertest.Cluster, token, path string) *openReply {
 	t.Helper()
-	request := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, c.URL()+"/api/v1"+path, nil))
+	ctx, abort := context.WithCancelCause(t.Context())
+	stream := &openReply{abort: abort}
+	defer stream.limitWait().Stop()
+	request := testkit.Must(http.NewRequestWithContext(ctx, http.MethodGet, c.URL()+"/api/v1"+path, nil))
 	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Accept": {"text/event-stream"}}
-	reply, err := (&http.Client{Timeout: testkit.Timeout}).Do(request)
+	reply, err := http.DefaultClient.Do(request)
 	if err != nil || reply.StatusCode != http.StatusOK {
 		t.Fatalf("%s: got %v, %v", path, reply, err)
 	}
 	t.Cleanup(func() { reply.Body.Close() })
-	return bufio.NewReader(reply.Body)
+	stream.body = bufio.NewReader(reply.Body)
+	return stream
 }
 
 // readUntil returns what a stream gives, up to the end of the first line that contains the text.
-func readUntil(t *testing.T, stream *bufio.Reader, text string) string {
+func readUntil(t *testing.T, stream *openReply, text string) string {
 	t.Helper()
+	defer stream.limitWait().Stop()
 	var read strings.Builder
 	for {
-		line, err := stream.ReadString('\n')
+		line, err := stream.body.ReadString('\n')
 		if err != nil {
-			t.Fatalf("the stream ended before %q: %v", text, err)
+			t.Fatalf("the stream ended before %q, having given %q: %v", text, read.String(), err)
 		}
 		read.WriteString(line)
 		if strings.Contains(line, text) {
 			return read.String()
 		}
 	}
+}
+
+func readToEnd(stream *openReply) string {
+	defer stream.limitWait().Stop()
+	return string(testkit.Must(io.ReadAll(stream.body)))
 }
 
 // Each round waits for a busy stream's next poll, during which every idle stream polls too.
@@ -98,7 +121,7 @@ func TestIdleEventStreamsShareTheirTransactions(t *testing.T) {
 	c.Put("/projects/busy", `{}`).OK()
 	busy := openStream(t, c, c.Token, "/events?after=now")
 	// This stream names no project, and its token chooses one.
-	idle := []*bufio.Reader{openStream(t, c, c.Grant(`{"role": "reader", "project": "quiet"}`).Token, "/events?after=now")}
+	idle := []*openReply{openStream(t, c, c.Grant(`{"role": "reader", "project": "quiet"}`).Token, "/events?after=now")}
 	for len(idle) < idleStreams {
 		idle = append(idle, openStream(t, c, c.Token, "/events?after=now&project=quiet"))
 	}
@@ -130,7 +153,7 @@ func TestIdleLogStreamsShareTheirTransactions(t *testing.T) {
 	w := newTown(t, controllertest.Options{DatabaseURL: databaseURL})
 	busyPeer, quietPeer := w.peers["p-worker"], w.peers["q-worker"]
 	busy := openStream(t, w.Cluster, w.Token, "/peers/"+busyPeer.ID+"/logs?follow=true")
-	var idle []*bufio.Reader
+	var idle []*openReply
 	for range idleStreams {
 		idle = append(idle, openStream(t, w.Cluster, w.Token, "/peers/"+quietPeer.ID+"/logs?follow=true"))
 	}
@@ -147,7 +170,7 @@ func TestIdleLogStreamsShareTheirTransactions(t *testing.T) {
 	w.print(quietPeer, 0, "at last\n")
 	w.host.Sync(quietPeer.Exit(0))
 	for _, stream := range idle {
-		if text := string(testkit.Must(io.ReadAll(stream))); text != "at last\n" {
+		if text := readToEnd(stream); text != "at last\n" {
 			t.Fatalf("a follower got %q", text)
 		}
 	}
