@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
@@ -73,6 +74,23 @@ func TestALargeRunIsSummedUpAndZoomsInToItsPeers(t *testing.T) {
 	b.until(`document.querySelectorAll("a.stay").length`, "605", equal)
 	b.click(".narrowed a", "Show all")
 	b.sees("#peers header", "6,000 peers")
+}
+
+func TestAPeerThatWasKilledIsToldFromOneThatWasStopped(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	c.Agent("lab", 2, func(r *client.Registration) { r.Features = append(r.Features, "kill") }).Work(controllertest.Linger)
+	run := c.Run("{action: join, count: 2, peer: {image: x}}", "{action: leave, count: 1, kill: true}", "{action: stop-all}")
+	c.Await(run, "state", "completed")
+	admin := signedIn(t, c, controllertest.AdminToken)
+	if body := admin.ask(run, nil, http.StatusOK).body; !strings.Contains(body, "2 stopped (1 killed)") {
+		t.Errorf("the run's page is %s", body)
+	}
+	for _, p := range c.Get("/peers?run=1").Has("items.#", 2).Get("items").Array() {
+		if body := admin.ask("/peers/"+p.Get("id").Str, nil, http.StatusOK).body; strings.Contains(body, "Killed") != p.Get("kill").Bool() {
+			t.Errorf("the page of %s is %s", p.Raw, body)
+		}
+	}
 }
 
 func TestARunFromBeforePhasesHadTimesIsDrawnWithoutThem(t *testing.T) {

@@ -95,3 +95,16 @@ func TestAPeerThatHasExitedAndStoresItsFilesIsAwaitedButNotChosenToLeave(t *test
 	c.Await(run, "state", "completed", "groups.0.outcomes.succeeded", 3, "groups.0.outcomes.stopped", 1, "groups.0.killed", 1)
 	c.Get("/peers/"+peers[0].ID).Has("exitedAt", exitedAt)
 }
+
+func TestALifetimeDoesNotStopAPeerThatHasExitedAndStoresItsFiles(t *testing.T) {
+	c := start(t, controllertest.Options{})
+	a := c.Agent("a", 2)
+	c.Run(join(2, "lifetime: 1h"))
+	peers := a.AwaitCount(2)
+	a.Sync(report(peers, running)...)
+	a.Sync(client.PeerReport{ID: peers[0].ID, State: client.PeerStateExited})
+
+	testkit.Must(c.Connect().Exec(t.Context(), "UPDATE peers SET expires_at = expires_at - interval '1 hour'"))
+	c.Await("/peers/"+peers[1].ID, "stopReason", "its lifetime is over")
+	c.Get("/peers/"+peers[0].ID).Has("stopReason", nil)
+}
