@@ -1,6 +1,9 @@
 package placement
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Any worker may leave files, and nothing says beforehand which will. So an agent that would lose them is
 // chosen only when those that keep them are full. It is not kept idle, since most workers leave none.
@@ -13,6 +16,15 @@ func noteWhoKeepsFiles(agents []*Agent) {
 	for _, a := range agents {
 		a.keepsFiles = KeepsFiles(a.Features)
 	}
+}
+
+// LosesFiles reports whether the agent keeps no files, in a fleet where others do.
+func (p *Pool) LosesFiles(id string) bool {
+	if !p.differInFiles {
+		return false
+	}
+	i, found := slices.BinarySearchFunc(p.agents, id, func(a *Agent, id string) int { return cmp.Compare(a.ID, id) })
+	return found && !p.agents[i].keepsFiles
 }
 
 func (e entry) losesFiles() bool { return !e.agent.keepsFiles }

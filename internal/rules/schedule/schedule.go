@@ -99,6 +99,8 @@ type Start struct {
 	RunBy     string // the worker
 	AgentID   string
 	Footprint dispatch.Footprint
+	// LosesFiles is true if other agents would have kept its files, and this one will not.
+	LosesFiles bool
 }
 
 // Moved sends a request to the lane of the lock that it waits for.

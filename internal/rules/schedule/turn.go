@@ -61,7 +61,9 @@ func (t *turn) Place(_ *placement.Pool, n int) (placed int) {
 			break
 		}
 		agentID := t.takeSlot(worker, request.Failures)
-		t.plan.Starts = append(t.plan.Starts, Start{Request: request, RunBy: worker, AgentID: agentID, Footprint: t.checks.Start(request)})
+		t.plan.Starts = append(t.plan.Starts, Start{
+			Request: request, RunBy: worker, AgentID: agentID, Footprint: t.checks.Start(request), LosesFiles: t.pool.LosesFiles(agentID),
+		})
 		t.plan.GotGPUs = t.plan.GotGPUs || worker == t.claimedFor
 		t.budget.attempts--
 		if len(t.plan.Starts) == 1 {

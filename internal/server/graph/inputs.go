@@ -117,6 +117,7 @@ func (g *Graph) refuseStart(ctx context.Context, refusal error, ending dispatch.
 		if err != nil || t.Peer != caller.Peer {
 			return err
 		}
+		e.taken[t.ID].whyStopped = "its worker cannot be started"
 		_, err = e.Attempts().End(ctx, t, caller.Kind, caller.Peer, &ending)
 		return err
 	})

@@ -219,6 +219,7 @@ func TestAnOlderAgentComesLastSaysSoAndStartsNoBeadWithInputs(t *testing.T) {
 	c.Await("/projects/p/beads/spilled/files", "items.0.notKept", true)
 	c.Get("/peers/"+spilled.ID).Has("filesNotKept", true)
 	c.Get("/peers/"+closer.ID).Has("filesNotKept", nil)
+	c.Get("/events?project=p&kind=peer.files-noted").Has("items.#.beadId", []string{"spilled"})
 
 	c.Put("/agents/b-newer/enabled", `{"enabled": false}`).OK()
 	newer.Sync(closer.Leave(0, c.Store(files{"out": "1"})))
@@ -230,6 +231,26 @@ func TestAnOlderAgentComesLastSaysSoAndStartsNoBeadWithInputs(t *testing.T) {
 	next(t, older, "plain")
 	c.Put("/agents/b-newer/enabled", `{"enabled": true}`).OK()
 	beadFile(c, next(t, newer, "b")).Has("results.0.files.count", 1, "attempts", 0)
+}
+
+func TestABeadWithInputsThatOnlyAnOlderAgentCouldRunStallsItsProjectAndNeedsAPerson(t *testing.T) {
+	c, newer := start(t, chain)
+	closer, older := newer.Begin("a"), c.Agent("older", 1, controllertest.Older)
+	c.Put("/agents/"+newer.ID+"/enabled", `{"enabled": false}`).OK()
+	newer.Sync(closer.Leave(0, c.Store(files{"out": "1"})))
+	misplaced := next(t, older, "b")
+	beadFile(c, misplaced).Refused(http.StatusConflict, "files_unsupported")
+	older.Sync(misplaced.Fault(client.FaultStart, "fetching its bead file"))
+	c.Get("/peers/"+misplaced.ID).Has("stopReason", "its worker cannot be started")
+
+	c.Await("/projects/p/progress", "stalled", true, "obstacles.#.code", []string{"agents_disabled"})
+	testkit.Must(newer.Send(t.Context(), client.Report{Leaving: true}))
+	c.Delete("/agents/" + newer.ID).OK()
+	c.Get("/projects/p/progress").Has("stalled", true, "obstacles.#.code", []string{"no_matching_agent"})
+	c.Get("/inbox").Has("items.#.detail", []string{"b has input files, and cannot start: no agent can run it: each lacks the feature files, which a newer agentd has"})
+
+	next(t, c.Agent("upgraded", 1), "b")
+	c.Get("/inbox").Has("items.#", 0)
 }
 
 func lacksInputs(p controllertest.Peer) client.PeerReport {

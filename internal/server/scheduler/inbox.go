@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -78,7 +79,17 @@ type queueHead struct {
 	ID, Title, Worker string
 	Kind              attempt.Kind
 	UpdatedAt         time.Time
-	NeedsDispatch     bool // Some attempt that waits for the worker is one that a pause holds.
+	NeedsDispatch     bool     // Some attempt that waits for the worker is one that a pause holds.
+	NoInputsOn        []string // These agents could not give the bead its inputs.
+}
+
+// unplaceable says why no agent would take the bead now. alone is true if that is because of its inputs, so that the worker's other beads can start.
+func (h *queueHead) unplaceable(project admit.Project, pool *placement.Pool) (obstacles problem.Obstacles, alone bool) {
+	obstacles = project.Unplaceable(pool, h.Worker, attempt.Failures{})
+	if len(obstacles) > 0 || len(h.NoInputsOn) == 0 {
+		return obstacles, false
+	}
+	return project.Unplaceable(pool, h.Worker, attempt.Failures{NoInputsOn: h.NoInputsOn}), true
 }
 
 // queueHeads gives one for each worker that has an attempt waiting, in the order of their names.
@@ -103,7 +114,10 @@ func queueHeads(ctx context.Context, v *graph.View, scope []string) ([]*queueHea
 		if err != nil {
 			return nil, err
 		}
-		heads = append(heads, &queueHead{ID: t.ID, Title: t.Title, Worker: worker, Kind: first[worker].Kind, UpdatedAt: t.UpdatedAt, NeedsDispatch: needsDispatch[worker]})
+		heads = append(heads, &queueHead{
+			ID: t.ID, Title: t.Title, Worker: worker, Kind: first[worker].Kind, UpdatedAt: t.UpdatedAt,
+			NeedsDispatch: needsDispatch[worker], NoInputsOn: first[worker].Failures.NoInputsOn,
+		})
 	}
 	return heads, nil
 }
@@ -146,13 +160,16 @@ func cannotStartItem(v *graph.View, head *queueHead) inbox.Item {
 // while dispatch is off, neither does one whose agents are only away.
 func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item) {
 	for _, head := range heads {
-		obstacles := v.Project.Rules().Unplaceable(pool, head.Worker, attempt.Failures{})
+		obstacles, alone := head.unplaceable(v.Project.Rules(), pool)
 		needsChange := obstacles.Has("unknown_worker", "no_matching_agent")
 		wantsAgent := v.Project.Dispatching() || head.Kind.Rules().OnRequest
 		if len(obstacles) == 0 || obstacles.Has("agents_full", placement.CodeUnreachable, placement.CodeLogin) || !needsChange && !wantsAgent {
 			continue
 		}
 		item := cannotStartItem(v, head)
+		if alone {
+			item.Detail = head.ID + " has input files, and cannot start"
+		}
 		item.Detail += ": " + obstacles.Details()
 		item.AgentsAway = !needsChange
 		item.Commands = []string{inbox.Command("agents"), v.Command("why", head.ID)}

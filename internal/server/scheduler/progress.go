@@ -135,6 +135,11 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 			return p, err
 		}
 	}
+	if p.Dispatchable > 0 && len(peers) == 0 {
+		if err := x.explainInputs(ctx, &p, family); err != nil {
+			return p, err
+		}
+	}
 	p.Attempts, err = x.attempts(ctx, peers)
 	return p, err
 }
@@ -158,6 +163,22 @@ func (x *explainer) explainWorker(name string, p *Progress) error {
 		p.Obstacles.Add("slots_kept", "worker %s: %s", name, k.obstacles()[0].Detail)
 	case peers[0].ProjectID != x.Project.ID || !x.inScope(peers[0].BeadID): // The others are among the attempts.
 		p.Obstacles.Add("unremovable", "worker %s: %s", name, describeUnremovable(peers[0]))
+	}
+	return err
+}
+
+// explainInputs adds the beads at the head of the queue whose worker could start, but on no agent that can give them their inputs.
+func (x *explainer) explainInputs(ctx context.Context, p *Progress, family []string) error {
+	heads, err := queueHeads(ctx, x.View, family)
+	for _, head := range heads {
+		obstacles, alone := head.unplaceable(x.project.Project, x.pool)
+		if !alone {
+			continue
+		}
+		for _, o := range obstacles {
+			p.Obstacles.Add(o.Code, "%s has input files: %s", head.ID, o.Detail)
+		}
+		p.awaitsSlot = p.awaitsSlot || obstacles.Has("agents_full")
 	}
 	return err
 }

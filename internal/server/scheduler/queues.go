@@ -116,6 +116,12 @@ func (p *pass) startAttempts(ctx context.Context, q *lockedQueue) error {
 			Kind: "attempt.started", Actor: events.System, BeadID: s.BeadID, Peer: ids[i], AgentID: s.AgentID,
 			Detail: s.Kind.Name(s.Number) + " on " + s.AgentID, Facts: s.Kind.Facts(s.Number),
 		})
+		if s.LosesFiles && s.Kind.Rules().IsWork {
+			log.Add(events.Event{
+				Kind: "peer.files-noted", Actor: events.System, BeadID: s.BeadID, Peer: ids[i], AgentID: s.AgentID,
+				Detail: "no files of it will be kept or reach its dependents, since the agentd of " + s.AgentID + " is an older one",
+			})
+		}
 	}
 	return log.Write(ctx, p.tx, q.project.Name, now)
 }
