@@ -49,10 +49,11 @@ type EdgeInsertParams struct {
 	Metadata  string
 	CreatedAt time.Time
 	CreatedBy string
+	LinkedAt  time.Time
 }
 
 const edgeList = `-- name: EdgeList :many
-SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by, e.position
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by, e.linked_at, e.position
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
 `
@@ -64,6 +65,7 @@ type EdgeListRow struct {
 	Metadata  string
 	CreatedAt time.Time
 	CreatedBy string
+	LinkedAt  time.Time
 	Position  int
 }
 
@@ -83,6 +85,7 @@ func (q *Queries) EdgeList(ctx context.Context, projectID int64, iDs []string) (
 			&i.Metadata,
 			&i.CreatedAt,
 			&i.CreatedBy,
+			&i.LinkedAt,
 			&i.Position,
 		); err != nil {
 			return nil, err
@@ -189,7 +192,7 @@ func (q *Queries) EdgeListIncoming(ctx context.Context, projectID int64, iDs []s
 }
 
 const edgeListLinks = `-- name: EdgeListLinks :many
-SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by, e.linked_at,
        (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
        coalesce(t.blockers, 0)::int AS target_blockers, coalesce(t.hold_kind, '')::text AS target_hold_kind,
        (CASE WHEN t.hold_kind <> '' AND NOT t.live THEN (
@@ -217,6 +220,7 @@ type EdgeListLinksRow struct {
 	Metadata             string
 	CreatedAt            time.Time
 	CreatedBy            string
+	LinkedAt             time.Time
 	TargetExists         bool
 	TargetStatus         string
 	TargetBlockers       int
@@ -250,6 +254,7 @@ func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []stri
 			&i.Metadata,
 			&i.CreatedAt,
 			&i.CreatedBy,
+			&i.LinkedAt,
 			&i.TargetExists,
 			&i.TargetStatus,
 			&i.TargetBlockers,

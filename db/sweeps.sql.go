@@ -15,7 +15,7 @@ import (
 )
 
 const sweepGetBeads = `-- name: SweepGetBeads :many
-SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.closed_at, s.closed_by,
+SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.updated_at, s.closed_at, s.closed_by,
        (CASE WHEN s.output IS NOT NULL THEN '0' END)::bytea AS output, (s.record - 'shelved')::jsonb AS closed_record,
        coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id, u.started_at AS ran_at
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
@@ -29,6 +29,7 @@ type SweepGetBeadsRow struct {
 	Labels       []string
 	IsMatrix     bool
 	Params       param.Set
+	UpdatedAt    time.Time
 	ClosedAt     time.Time
 	ClosedBy     peer.ID
 	Output       []byte
@@ -55,6 +56,7 @@ func (q *Queries) SweepGetBeads(ctx context.Context, projectID int64, iDs []stri
 			&i.Labels,
 			&i.IsMatrix,
 			&i.Params,
+			&i.UpdatedAt,
 			&i.ClosedAt,
 			&i.ClosedBy,
 			&i.Output,
@@ -102,17 +104,17 @@ func (q *Queries) SweepListClosed(ctx context.Context, projectID int64, scope []
 }
 
 const sweepListIncoming = `-- name: SweepListIncoming :many
-SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.linked_at
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id
 `
 
 type SweepListIncomingRow struct {
-	BeadID    string
-	TargetID  string
-	Type      bead.EdgeType
-	Metadata  string
-	CreatedAt time.Time
+	BeadID   string
+	TargetID string
+	Type     bead.EdgeType
+	Metadata string
+	LinkedAt time.Time
 }
 
 func (q *Queries) SweepListIncoming(ctx context.Context, projectID int64, iDs []string) ([]*SweepListIncomingRow, error) {
@@ -129,7 +131,7 @@ func (q *Queries) SweepListIncoming(ctx context.Context, projectID int64, iDs []
 			&i.TargetID,
 			&i.Type,
 			&i.Metadata,
-			&i.CreatedAt,
+			&i.LinkedAt,
 		); err != nil {
 			return nil, err
 		}

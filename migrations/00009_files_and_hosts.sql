@@ -88,6 +88,9 @@ ALTER TABLE bead_states ADD closed_by bigint NOT NULL DEFAULT 0;
 -- It is a bead.Record, and NULL for most beads.
 ALTER TABLE bead_states ADD record jsonb;
 
+-- It is since when this controller has had the edge, and NULL for one that is older than every record of what an attempt ran.
+ALTER TABLE edges ADD linked_at timestamptz;
+
 -- Each params is a param.Set. A peer keeps those that its bead had when it was reserved.
 ALTER TABLE bead_states ADD is_matrix boolean NOT NULL DEFAULT false, ADD params text NOT NULL DEFAULT '';
 ALTER TABLE peers ADD params text NOT NULL DEFAULT '', ADD image_id text NOT NULL DEFAULT '';
@@ -134,6 +137,7 @@ ALTER TABLE peers DROP gpus;
 ALTER TABLE agents DROP capabilities, DROP gpus, DROP gpu_holders, DROP engine_cpus, DROP engine_memory, DROP host_status, DROP measured_at;
 ALTER TABLE attempt_usage DROP spec_id, DROP started_at;
 ALTER TABLE peers DROP params, DROP image_id;
+ALTER TABLE edges DROP linked_at;
 ALTER TABLE bead_states DROP is_matrix, DROP params;
 DROP TABLE peer_files;
 ALTER TABLE queue DROP no_inputs_on;

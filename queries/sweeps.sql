@@ -26,7 +26,7 @@ ORDER BY created_us, id;
 -- What the rule of staleness reads of each bead, with the record of the attempt that closed it. An attempt from before specs were recorded has none.
 -- The rule asks only whether there is an output, so one byte stands for it.
 -- name: SweepGetBeads :many
-SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.closed_at, s.closed_by,
+SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.updated_at, s.closed_at, s.closed_by,
        (CASE WHEN s.output IS NOT NULL THEN '0' END)::bytea AS output, (s.record - 'shelved')::jsonb AS closed_record,
        coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id, u.started_at AS ran_at
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
@@ -34,7 +34,7 @@ JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
 LEFT JOIN attempt_usage u ON u.project_id = s.project_id AND u.bead_id = s.id AND u.peer_id = s.closed_by AND s.status = 'closed';
 
 -- name: SweepListIncoming :many
-SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.linked_at
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id;
 

@@ -31,7 +31,8 @@ func FromLine(before, line *Tracked, now time.Time) *Tracked {
 			t.Progress = before.Progress
 		}
 	}
-	t.takeResult(before, line)
+	t.takeResult(before, line, now)
+	t.DateEdges(before, now)
 	approved := before != nil && before.Unreadable == line.Unreadable && before.Hold.Kind != HoldStuck
 	if line.Unreadable != "" && t.Hold.Kind != HoldApproval && !approved {
 		t.Hold = NewHold(HoldStuck, "in its line, "+line.Unreadable, now)
@@ -40,22 +41,34 @@ func FromLine(before, line *Tracked, now time.Time) *Tracked {
 }
 
 // takeResult gives the bead its line's result, with what this controller knows of that or of an earlier one. before may be nil.
-func (t *Tracked) takeResult(before, line *Tracked) {
+func (t *Tracked) takeResult(before, line *Tracked, now time.Time) {
 	t.ClosedBy, t.Output, t.Record = 0, nil, Record{}
 	if t.Status == Closed {
 		t.Output, t.Record.Ran = line.Output, line.Record.Ran
 	}
 	if before == nil {
+		if t.HasResult() {
+			t.Record.HereSince = now
+		}
 		return
 	}
 	t.Record.Unlinked = before.Record.Unlinked
 	switch {
 	case t.Status.Live():
 		t.Record.Shelved = before.lastSuccess()
-	// Another time or another Ran is another close, made in a clone whose files are not here. bd rounds a time to the second.
-	case t.Status == Closed && before.Status == Closed && t.ClosedAt.Sub(before.ClosedAt).Abs() < time.Second && t.Record.Ran == before.Record.Ran:
-		t.ClosedBy, t.Record.FirstClosedAt = before.ClosedBy, before.Record.FirstClosedAt
+	case t.Status != Closed:
+	case t.hasSameClose(before):
+		t.ClosedBy, t.Record.HereSince = before.ClosedBy, before.Record.HereSince
+	case before.Status == Closed && !before.HasResult() && !t.HasResult(): // Two clones closed it by hand.
+		t.Record.HereSince = before.ResultAt()
+	default:
+		t.Record.HereSince = now
 	}
+}
+
+// hasSameClose is false of another time or another Ran, which a clone made, whose files are not here. bd rounds a time to the second.
+func (t *Tracked) hasSameClose(before *Tracked) bool {
+	return before.Status == Closed && t.ClosedAt.Sub(before.ClosedAt).Abs() < time.Second && t.Record.Ran == before.Record.Ran
 }
 
 // Oddities says, each as the rest of a sentence about the bead, what a file may

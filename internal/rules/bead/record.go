@@ -14,7 +14,7 @@ import (
 type Ran struct {
 	Params param.Set   `json:"params,omitempty"`
 	Files  files.SetID `json:"files,omitempty"`
-	// Landed says that it made a change, which running it again would not replace. It is set only beside one of the others.
+	// Landed says that it made a change, which running it again would not replace. It is set only beside an output or one of the others.
 	Landed bool `json:"landed,omitempty"`
 }
 
@@ -22,8 +22,9 @@ type Ran struct {
 type Record struct {
 	// Ran is a closed bead's.
 	Ran Ran `json:"ran,omitzero"`
-	// FirstClosedAt is when the result of a bead that was reopened, and then closed by hand, first closed it.
-	FirstClosedAt time.Time `json:"firstClosedAt,omitzero"`
+	// HereSince is when this controller got a closed bead's result, if that is not when the bead closed: the result
+	// came in a file, or the bead was reopened and then closed by hand.
+	HereSince time.Time `json:"hereSince,omitzero"`
 	// Shelved is a live bead's. It is never changed in place.
 	Shelved *Success `json:"shelved,omitempty"`
 	// Unlinked is kept through changes of status, since a dependency may be removed while an attempt runs. It is never changed in place.
@@ -32,86 +33,7 @@ type Record struct {
 
 // Equal reports whether both say the same.
 func (r *Record) Equal(other *Record) bool {
-	return r.Ran == other.Ran && r.FirstClosedAt.Equal(other.FirstClosedAt) && r.Shelved == other.Shelved && slices.Equal(r.Unlinked, other.Unlinked)
-}
-
-// Unlinked is an edge that a bead once had: a dependency whose result an attempt was given, or a combination's place in its matrix.
-type Unlinked struct {
-	ID string `json:"id"`
-	Period
-	Matrix bool `json:"matrix,omitempty"`
-}
-
-// Period is the time from Since up to, but not including, Until.
-type Period struct {
-	Since time.Time `json:"since"`
-	Until time.Time `json:"until"`
-}
-
-// Contains reports whether the instant lies in the period.
-func (p Period) Contains(instant time.Time) bool {
-	return !p.Since.After(instant) && p.Until.After(instant)
-}
-
-// NoteUnlinked records the removed edges that a result may have come through. A dependency replaces an earlier record
-// of the same target. Every stay in a matrix is kept, since each may have fed a different dependent.
-func (t *Tracked) NoteUnlinked(before *Tracked, removed []Edge, now time.Time) {
-	var unlinked []Unlinked
-	replaced := map[string]bool{}
-	for _, edge := range removed {
-		had := Period{Since: edge.CreatedAt, Until: now}
-		switch {
-		case edge.Type.Waits() && before.ranWith(edge):
-			unlinked = append(unlinked, Unlinked{ID: edge.Target, Period: had})
-			replaced[edge.Target] = true
-		case edge.Type == ParentChild && t.LeftMatrix():
-			unlinked = append(unlinked, Unlinked{ID: edge.Target, Period: had, Matrix: true})
-		}
-	}
-	if len(unlinked) > 0 {
-		earlier := slices.DeleteFunc(slices.Clone(t.Record.Unlinked), func(u Unlinked) bool { return replaced[u.ID] })
-		t.Record.Unlinked = slices.Concat(earlier, unlinked)
-	}
-}
-
-// DependenciesSince lists the beads that it has come to wait for since the given time, and those that it no longer waits for.
-// One that was removed and put back is in neither list.
-func (t *Tracked) DependenciesSince(then time.Time) (gained, lost []string) {
-	had := map[string]bool{}
-	for _, u := range t.Record.Unlinked {
-		had[u.ID] = !u.Matrix && u.Contains(then)
-	}
-	for _, e := range t.Edges {
-		if !e.Type.Waits() {
-			continue
-		}
-		if e.CreatedAt.After(then) && !had[e.Target] {
-			gained = append(gained, e.Target)
-		}
-		delete(had, e.Target)
-	}
-	for _, u := range t.Record.Unlinked {
-		if had[u.ID] {
-			lost = append(lost, u.ID)
-		}
-	}
-	return gained, lost
-}
-
-// StaysIn lists the periods in which a combination was in the matrix before it left it, earliest first.
-func (t *Tracked) StaysIn(matrix string) (stays []Period) {
-	for _, u := range t.Record.Unlinked {
-		if u.Matrix && u.ID == matrix {
-			stays = append(stays, u.Period)
-		}
-	}
-	return stays
-}
-
-// ranWith reports whether the edge was there for the bead's running attempt, or for its last success on this controller.
-func (t *Tracked) ranWith(e Edge) bool {
-	s := t.lastSuccess()
-	return t.Peer != 0 || s != nil && s.Peer != 0 && (s.ClosedAt.IsZero() || !e.CreatedAt.After(s.ClosedAt))
+	return r.Ran == other.Ran && r.HereSince.Equal(other.HereSince) && r.Shelved == other.Shelved && slices.Equal(r.Unlinked, other.Unlinked)
 }
 
 // Success is an attempt's result that does not close its bead at present. A close by hand takes it up, unless a later attempt has failed.
@@ -137,12 +59,12 @@ func (t *Tracked) ResultParams() param.Set {
 	return t.Params
 }
 
-// ResultAt is when a closed bead's result first closed it.
+// ResultAt is when this controller got a closed bead's result.
 func (t *Tracked) ResultAt() time.Time {
-	if t.Record.FirstClosedAt.IsZero() {
+	if t.Record.HereSince.IsZero() {
 		return t.ClosedAt
 	}
-	return t.Record.FirstClosedAt
+	return t.Record.HereSince
 }
 
 // lastSuccess gives what the bead is to keep on its shelf while it is live, or nil.
@@ -156,6 +78,6 @@ func (t *Tracked) lastSuccess() *Success {
 // takeUp makes a success the result of a bead that has just been closed by hand.
 func (t *Tracked) takeUp(s *Success) {
 	if s != nil && !t.IsMatrix {
-		t.ClosedBy, t.Output, t.Record = s.Peer, s.Output, Record{Ran: s.Ran, FirstClosedAt: s.ClosedAt, Unlinked: t.Record.Unlinked}
+		t.ClosedBy, t.Output, t.Record = s.Peer, s.Output, Record{Ran: s.Ran, HereSince: s.ClosedAt, Unlinked: t.Record.Unlinked}
 	}
 }

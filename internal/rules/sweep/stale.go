@@ -14,7 +14,6 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
-	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // MaxNamed bounds the beads that a report names.
@@ -30,7 +29,7 @@ type Ran struct {
 // History has what is needed to judge some closed beads.
 type History struct {
 	Settings *dispatch.Settings
-	// Beads has, by id, those beads and all that they come from, with their edges; the targets of those edges; and the children of the matrices among the targets.
+	// Beads has, by id, those beads and all that they come from, with their edges; the targets of those edges and of their former ones; and the children of the matrices among the targets.
 	Beads map[string]*bead.Tracked
 	// Incoming has, by matrix, the edges that lead to it.
 	Incoming map[string][]bead.Arc
@@ -78,11 +77,14 @@ func (h *History) ownChanges(t *bead.Tracked) []string {
 		return nil
 	}
 	params := paramChanges(t.ResultParams(), t.Params)
-	if t.ClosedBy == 0 { // It ran on another controller, and its line tells of nothing else.
+	switch ran := h.Ran[t.ID]; {
+	case t.ClosedBy != 0:
+		return slices.Concat(h.workerChanges(t, ran), params, h.inputChanges(t, ran.StartedAt))
+	case t.Record.HereSince.IsZero(): // It ran before attempts were recorded.
 		return params
+	default: // It ran on another controller, and its line names no worker.
+		return slices.Concat(params, h.inputChanges(t, t.Record.HereSince))
 	}
-	ran := h.Ran[t.ID]
-	return slices.Concat(h.workerChanges(t, ran), params, h.inputChanges(t, ran.StartedAt))
 }
 
 // retired reports whether the bead has left its plan or its matrix, so that nobody wants it run again.
@@ -159,85 +161,6 @@ func paramChanges(was, is param.Set) (changes []string) {
 		}
 	}
 	return changes
-}
-
-// lastChange says how recent an input is. Peers' ids rise with time, so an input that a later peer made
-// is newer even if it closed first. Only what no attempt did is dated by the clock.
-type lastChange struct {
-	open bool
-	by   peer.ID
-	at   time.Time
-	// otherValues has the periods in which a matrix had other combinations than it has now.
-	otherValues periods
-}
-
-func (c *lastChange) include(t *bead.Tracked) {
-	c.open, c.by = c.open || t.Status.Live(), max(c.by, t.ClosedBy)
-	if t.ClosedBy == 0 && !t.IsMatrix && t.ResultAt().After(c.at) {
-		c.at = t.ResultAt()
-	}
-}
-
-func (h *History) lastChange(input *bead.Tracked) lastChange {
-	c, known := h.inputs[input.ID]
-	if known {
-		return c
-	}
-	c.include(input)
-	for _, arc := range h.Incoming[input.ID] {
-		switch child := h.Beads[arc.From]; {
-		case child == nil:
-		case arc.Type == bead.ParentChild:
-			c.include(child)
-			c.otherValues = append(c.otherValues, gapsUntil(arc.CreatedAt, child.StaysIn(input.ID))...)
-		case arc.ToFormerMatrix():
-			c.otherValues = append(c.otherValues, child.StaysIn(input.ID)...)
-		}
-	}
-	c.otherValues = c.otherValues.merged()
-	h.inputs[input.ID] = c
-	return c
-}
-
-func (h *History) inputChanges(t *bead.Tracked, started time.Time) (changes []string) {
-	gained, lost := t.DependenciesSince(started)
-	gained = slices.DeleteFunc(gained, func(id string) bool { return h.input(id) == nil })
-	slices.Sort(gained)
-	var newer []string
-	for _, e := range t.Edges {
-		input := h.input(e.Target)
-		if _, isNew := slices.BinarySearch(gained, e.Target); isNew || input == nil || !e.Type.Waits() {
-			continue
-		}
-		c := h.lastChange(input)
-		reopened := c.open && e.Type != bead.WaitsFor // That waits only for the children, so its target may never have closed.
-		switch {
-		case c.otherValues.contain(started):
-			changes = append(changes, "its input "+input.ID+" has gained or lost a value")
-		case reopened || c.by > t.ClosedBy || c.at.After(started):
-			newer = append(newer, input.ID)
-		}
-	}
-	if len(newer) == 1 {
-		changes = append(changes, "its input "+newer[0]+" has changed")
-	} else if len(newer) > 1 {
-		changes = append(changes, "its inputs "+problem.Few(newer)+" have changed")
-	}
-	if len(gained) > 0 {
-		changes = append(changes, "it now depends on "+problem.Few(gained))
-	}
-	if len(lost) > 0 {
-		changes = append(changes, "it no longer depends on "+problem.Few(lost))
-	}
-	return changes
-}
-
-// input returns nil for a bead that is absent or deleted.
-func (h *History) input(id string) *bead.Tracked {
-	if t := h.Beads[id]; t != nil && t.Status != bead.Tombstone {
-		return t
-	}
-	return nil
 }
 
 // Report lists stale beads.

@@ -120,9 +120,9 @@ func closeBead(ctx context.Context, e *graph.Edit, c *landing.Change) error {
 	t := e.Taken(c.BeadID)
 	ending := &dispatch.Ending{Outcome: peer.Succeeded, AgentID: c.AgentID, Number: c.Attempt, Checkout: &peer.CheckoutReport{}}
 	ending.Ran = bead.Ran{Params: param.Set(made.RanParams), Files: files.SetID(made.SetID)}
-	ending.Ran.Landed = ending.Ran != bead.Ran{}
 	file := made.Result
 	filing, refusal := attempt.Work.Rules().Read(file, ending)
+	ending.Ran.Landed = ending.Ran != bead.Ran{} || len(ending.Result.Output) > 0
 	switch {
 	case t != nil && t.Status == bead.Closed && filing != nil:
 		return e.Attempts().HoldUnfiled(ctx, t, c.Peer, file, "it was closed while that change was being pushed")

@@ -246,7 +246,8 @@ func edgeRows(project int64, beads []*bead.Tracked) []db.EdgeInsertParams {
 	for _, t := range beads {
 		for i, e := range t.Edges {
 			rows = append(rows, db.EdgeInsertParams{
-				ProjectID: project, BeadID: t.ID, TargetID: e.Target, Position: i, Type: e.Type, Metadata: e.Metadata, CreatedAt: e.CreatedAt, CreatedBy: e.CreatedBy,
+				ProjectID: project, BeadID: t.ID, TargetID: e.Target, Position: i, Type: e.Type, Metadata: e.Metadata,
+				CreatedAt: e.CreatedAt, CreatedBy: e.CreatedBy, LinkedAt: e.LinkedAt,
 			})
 		}
 	}
@@ -257,7 +258,7 @@ func linkOf(r *db.EdgeListLinksRow) bead.Link {
 	parent := bead.Bead{Status: bead.Status(r.TargetStatus), Labels: r.ParentLabels, Template: r.ParentTemplate}
 	target := bead.Tracked{Bead: bead.Bead{Status: parent.Status, Metadata: r.HeldTargetMetadata}, Hold: bead.Hold{Kind: bead.HoldKind(r.TargetHoldKind)}}
 	return bead.Link{
-		Edge:   bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy},
+		Edge:   bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy, LinkedAt: r.LinkedAt},
 		Exists: r.TargetExists, Status: bead.Status(r.TargetStatus), Blocked: r.TargetBlockers > 0, DeferUntil: r.ParentDeferUntil,
 		LiveChild: r.LiveChild, ClosedChild: r.ClosedChild, Rejected: target.WasRejected() && target.IsPlanned(),
 		SetsAside: r.Type == bead.ParentChild && parent.SetAside() != "",

@@ -142,7 +142,7 @@ func (r historyReader) readBeads(ctx context.Context, ids []string) (added []*be
 		}
 		for _, row := range rows {
 			t := &bead.Tracked{
-				Bead:     bead.Bead{ID: row.ID, Status: row.Status, Labels: row.Labels, IsMatrix: row.IsMatrix, Params: row.Params, ClosedAt: row.ClosedAt},
+				Bead:     bead.Bead{ID: row.ID, Status: row.Status, Labels: row.Labels, IsMatrix: row.IsMatrix, Params: row.Params, UpdatedAt: row.UpdatedAt, ClosedAt: row.ClosedAt},
 				Progress: bead.Progress{ClosedBy: row.ClosedBy, Output: row.Output},
 			}
 			if row.ClosedRecord != nil {
@@ -169,7 +169,7 @@ func (r historyReader) readWorkers(ctx context.Context) error {
 	return err
 }
 
-// readInputs gives the beads their edges, and adds the targets, with the children of those that are matrices.
+// readInputs gives the beads their edges, and adds the present and former targets, with the children of those that are matrices.
 func (r historyReader) readInputs(ctx context.Context, beads []*bead.Tracked) error {
 	var targets, matrices []string
 	for chunk := range slices.Chunk(beads, chunkSize) {
@@ -179,6 +179,7 @@ func (r historyReader) readInputs(ctx context.Context, beads []*bead.Tracked) er
 	}
 	for _, t := range beads {
 		targets = append(targets, db.Map(t.Edges, func(e bead.Edge) string { return e.Target })...)
+		targets = append(targets, db.Map(t.Record.Unlinked, func(u bead.Unlinked) string { return u.ID })...)
 	}
 	if _, err := r.readBeads(ctx, targets); err != nil {
 		return err
@@ -196,7 +197,7 @@ func (r historyReader) readInputs(ctx context.Context, beads []*bead.Tracked) er
 		return err
 	}
 	for _, e := range edges {
-		arc := bead.Arc{From: e.BeadID, Edge: bead.Edge{Target: e.TargetID, Type: e.Type, Metadata: e.Metadata, CreatedAt: e.CreatedAt}}
+		arc := bead.Arc{From: e.BeadID, Edge: bead.Edge{Target: e.TargetID, Type: e.Type, Metadata: e.Metadata, LinkedAt: e.LinkedAt}}
 		r.history.Incoming[e.TargetID] = append(r.history.Incoming[e.TargetID], arc)
 	}
 	_, err = r.readBeads(ctx, db.Map(edges, func(e *db.SweepListIncomingRow) string { return e.BeadID }))

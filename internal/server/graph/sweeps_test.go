@@ -140,7 +140,7 @@ func TestChangingAMatrixRunsOnlyWhatIsNewAndDropsWhatLeft(t *testing.T) {
 
 	l.plan(sweepOf("[4, 2, 1, 3]")...).Has("created", []string{"train.rate-4", "train.rate-3"})
 	l.Get(l.bead("train")).Has("status", "open")
-	l.wantStale(map[string]string{"plot": "its input train has gained or lost a value"}, "plot")
+	l.wantStale(otherValues, "plot")
 	l.finish("train.rate-3")
 
 	// The open one that left no longer holds the rest up, and the closed one no longer feeds anything.
@@ -163,7 +163,7 @@ func TestChangingAMatrixRunsOnlyWhatIsNewAndDropsWhatLeft(t *testing.T) {
 	// A value that comes back needs no second run, and is news to the dependent all the same.
 	l.plan(sweepOf("[1, 2, 3]")...).Has("restored", []string{"train.rate-1"})
 	l.Get(l.bead("train")).Has("status", "closed")
-	l.wantStale(map[string]string{"plot": "its input train has gained or lost a value"}, "plot")
+	l.wantStale(otherValues, "plot")
 	l.plan(sweepOf("[1, 2, 3, 4]")...).Has("restored", []string{"train.rate-4"})
 	l.finish("train.rate-4")
 
@@ -247,7 +247,8 @@ func TestABeadWhoseChangeLandedIsNeverStale(t *testing.T) {
 	configure("work")
 	p.apply(draft("code"), draft("measure")).OK()
 	host := p.GitAgent("host", 2, gitsim.New(gitsim.Files{"README.md": "P"}))
-	host.Submit("code", gitsim.Files{"main.go": "package main"})
+	code := host.Next("code", "work")
+	host.End(code, gitsim.Files{"main.go": "package main"}, code.Result(`{"output": "written"}`))
 	measure := host.Next("measure", "work")
 	host.End(measure, nil, measure.Result(`{"noChange": true}`))
 	host.Until(func() error {
@@ -258,6 +259,11 @@ func TestABeadWhoseChangeLandedIsNeverStale(t *testing.T) {
 	})
 	configure("other")
 	p.Get(p.root+"/stale").Has("rerun", []string{"measure"})
+
+	clone := open(t, p.Cluster, "clone")
+	clone.load(p.export()...).OK()
+	clone.Put(clone.bead("code")+"/dependencies/measure", `{}`).OK()
+	clone.Get(clone.root+"/stale").Has("count", 0)
 }
 
 func TestParametersAndMatricesTravelInTheBdFileAndMetadataStaysMetadata(t *testing.T) {
@@ -366,7 +372,7 @@ func TestARerunThatIsUndoneByAClosingLeavesStalenessAsItWas(t *testing.T) {
 	l.wantStale(nil)
 	l.plan(sweepOf("[1]")...).OK()
 	undo("plot")
-	l.wantStale(map[string]string{"plot": "its input train has gained or lost a value"}, "plot")
+	l.wantStale(otherValues, "plot")
 }
 
 func TestABeadIsStaleIfItLostAnInputAfterItStarted(t *testing.T) {
@@ -422,7 +428,7 @@ func TestABeadIsStaleIfItsMatrixLostAValueWhileItRan(t *testing.T) {
 	l.plan(sweepOf("[1]")...).OK()
 	l.agent.Sync(plot.Exit(0))
 	l.Await(l.bead("plot"), "status", "closed")
-	l.wantStale(map[string]string{"plot": "its input train has gained or lost a value"}, "plot")
+	l.wantStale(otherValues, "plot")
 }
 
 func TestARerunReachesABeadThatWaitedForAnyOneChild(t *testing.T) {
@@ -436,10 +442,9 @@ func TestARerunReachesABeadThatWaitedForAnyOneChild(t *testing.T) {
 func TestAMatrixThatHasItsValuesBackLeavesItsDependentFresh(t *testing.T) {
 	l := startLab(t, sweepOf("[1, 2]")...)
 	l.finish("fetch", "train.rate-1", "train.rate-2", "plot")
-	changed := map[string]string{"plot": "its input train has gained or lost a value"}
 	for _, rates := range []string{"[1]", "[2]", "[1]", "[1, 2, 3]"} {
 		l.plan(sweepOf(rates)...).OK()
-		l.wantStale(changed, "plot")
+		l.wantStale(otherValues, "plot")
 		l.plan(sweepOf("[1, 2]")...).OK()
 		l.wantStale(nil)
 	}
@@ -450,7 +455,7 @@ func TestAMatrixThatHasItsValuesBackLeavesItsDependentFresh(t *testing.T) {
 	l.finish("plot")
 	for range 2 {
 		l.plan(sweepOf("[1, 2]")...).OK()
-		l.wantStale(changed, "plot")
+		l.wantStale(otherValues, "plot")
 		l.plan(sweepOf("[1]")...).OK()
 		l.wantStale(nil)
 	}
@@ -464,5 +469,5 @@ func TestABeadIsStaleIfItsInputsChangedBeforeItsHostFirstReportedIt(t *testing.T
 	l.plan(sweepOf("[1]")...).OK()
 	l.agent.Sync(plot.Exit(0))
 	l.Await(l.bead("plot"), "status", "closed")
-	l.wantStale(map[string]string{"plot": "its input train has gained or lost a value"}, "plot")
+	l.wantStale(otherValues, "plot")
 }

@@ -45,7 +45,7 @@ func TestAPlanAppliedAgainChangesOnlyWhatItChanged(t *testing.T) {
 	p.Get(p.bead(design)).Has("status", "closed")
 
 	p.Delete(p.bead("build")).OK()
-	p.apply(first...).Has("created", []string{}, "warnings", []string{"build was deleted, and a plan brings no bead back"})
+	p.apply(first...).Has("created", []string{}, "warnings", []string{"build was deleted, and a plan brings no bead back: give its entry another id to have it run"})
 }
 
 func TestAPlanWarnsOfBeadsThatCouldNeverBeDispatched(t *testing.T) {

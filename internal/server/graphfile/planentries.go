@@ -131,7 +131,7 @@ func (p *planner) applyDraft(d *bead.Draft, i, entry int, last *planEntry, resto
 		p.result.Created = append(p.result.Created, d.ID)
 		return nil
 	case t.Status == bead.Tombstone:
-		p.result.Warnings.add("%s was deleted, and a plan brings no bead back", d.ID)
+		p.result.Warnings.add("%s was deleted, and a plan brings no bead back: give its entry another id to have it run", d.ID)
 		return nil
 	}
 	return p.revise(p.edit.Revise(d, "beads", entry), &planned, last, restorable)
