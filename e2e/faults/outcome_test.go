@@ -197,7 +197,7 @@ func (c *checker) checkPeer(shown client.Peer) {
 	case shown.BeadID != "" && !p.succeeded() && shown.Outcome == client.OutcomeSucceeded:
 		c.fail(onEvidence, "peer %d is a success, and left no whole result (%s, code %d)", id, p.ending, p.code)
 	case shown.BeadID != "" && p.succeeded() && shown.Outcome != client.OutcomeSucceeded:
-		c.fail(nothingLost, "peer %d is %s, though it left a whole result: %s", id, shown.Outcome, shown.Error)
+		c.fail(nothingLost, "peer %d is %s, though it left a whole result: %s", id, shown.Outcome, cmp.Or(shown.Error, shown.StopReason))
 	case p.kind != "": // Its success closes nothing. checkChanges judges what followed.
 	case shown.BeadID != "" && p.succeeded() && !p.ending.waits() && (c.beads[p.bead].lastAttempt() != id || c.beads[p.bead].claimed != 0):
 		c.fail(nothingLost, "%s was taken again after peer %d had succeeded", p.bead, id)

@@ -53,22 +53,26 @@ func (t *Tracked) takeResult(before, line *Tracked, now time.Time) {
 		return
 	}
 	t.Record.Unlinked = before.Record.Unlinked
-	switch {
+	switch last := before.lastSuccess(); {
 	case t.Status.Live():
-		t.Record.Shelved = before.lastSuccess()
+		t.Record.Shelved = last
 	case t.Status != Closed:
-	case t.hasSameClose(before):
-		t.ClosedBy, t.Record.HereSince = before.ClosedBy, before.Record.HereSince
-	case before.Status == Closed && !before.HasResult() && !t.HasResult(): // Two clones closed it by hand.
-		t.Record.HereSince = before.ResultAt()
+	case last != nil && last.closes(t):
+		t.ClosedBy = last.Peer
+		t.keepResultTime(before, last.ClosedAt)
+	case before.Status == Closed && !before.HasResult() && !t.HasResult():
+		t.keepResultTime(before, before.ResultAt())
 	default:
 		t.Record.HereSince = now
 	}
 }
 
-// hasSameClose is false of another time or another Ran, which a clone made, whose files are not here. bd rounds a time to the second.
-func (t *Tracked) hasSameClose(before *Tracked) bool {
-	return before.Status == Closed && t.ClosedAt.Sub(before.ClosedAt).Abs() < time.Second && t.Record.Ran == before.Record.Ran
+// keepResultTime is for a line that brings no new result, though a clone may have closed the bead again by hand.
+func (t *Tracked) keepResultTime(before *Tracked, resultAt time.Time) {
+	t.Record.HereSince = before.Record.HereSince
+	if ClosedApart(before.ClosedAt, t.ClosedAt) {
+		t.Record.HereSince = resultAt
+	}
 }
 
 // Oddities says, each as the rest of a sentence about the bead, what a file may

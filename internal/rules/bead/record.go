@@ -1,6 +1,7 @@
 package bead
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -16,6 +17,15 @@ type Ran struct {
 	Files  files.SetID `json:"files,omitempty"`
 	// Landed says that it made a change, which running it again would not replace. It is set only beside an output or one of the others.
 	Landed bool `json:"landed,omitempty"`
+	// FirstClosed is when the result first closed its bead, in RFC 3339, if the bead has since been reopened and closed by hand.
+	// It tells a clone that nothing ran again.
+	FirstClosed string `json:"firstClosed,omitempty"`
+}
+
+// undated leaves what the attempt itself gave.
+func (r Ran) undated() Ran {
+	r.FirstClosed = ""
+	return r
 }
 
 // Record is what a bead keeps of its last success. It is stored in this form, and is zero for most beads.
@@ -48,7 +58,7 @@ type Success struct {
 // HasResult reports whether the bead is closed on what an attempt gave, here or on another controller.
 // Its parameters were then those of Record.Ran, even if that is none.
 func (t *Tracked) HasResult() bool {
-	return t.Status == Closed && (t.ClosedBy != 0 || len(t.Output) > 0 || t.Record.Ran != Ran{})
+	return t.Status == Closed && (t.ClosedBy != 0 || len(t.Output) > 0 || t.Record.Ran.undated() != Ran{})
 }
 
 // ResultParams gives the parameters that the bead's result came from or, if it has no result, those that it has.
@@ -67,13 +77,33 @@ func (t *Tracked) ResultAt() time.Time {
 	return t.Record.HereSince
 }
 
+// FirstClosedAt is when a closed bead's result first closed it, on whichever controller that was.
+func (t *Tracked) FirstClosedAt() time.Time {
+	if first, err := time.Parse(time.RFC3339, t.Record.Ran.FirstClosed); err == nil {
+		return first
+	}
+	return t.ClosedAt
+}
+
 // lastSuccess gives what the bead is to keep on its shelf while it is live, or nil.
 func (t *Tracked) lastSuccess() *Success {
-	if t.HasResult() {
-		return &Success{Peer: t.ClosedBy, Output: t.Output, Ran: t.Record.Ran, ClosedAt: t.ResultAt()}
+	if !t.HasResult() {
+		return t.Record.Shelved
 	}
-	return t.Record.Shelved
+	ran := t.Record.Ran
+	ran.FirstClosed = t.FirstClosedAt().UTC().Format(time.RFC3339Nano)
+	return &Success{Peer: t.ClosedBy, Output: t.Output, Ran: ran, ClosedAt: t.ResultAt()}
 }
+
+// closes reports whether the success is what the bead is closed on. Another time, output or Ran is another attempt's, which a clone made.
+func (s *Success) closes(t *Tracked) bool {
+	first, err := time.Parse(time.RFC3339, s.Ran.FirstClosed)
+	return err == nil && !ClosedApart(first, t.FirstClosedAt()) &&
+		s.Ran.undated() == t.Record.Ran.undated() && bytes.Equal(CanonicalJSON(s.Output), CanonicalJSON(t.Output))
+}
+
+// ClosedApart reports whether two times are those of different closes. bd rounds a time to the second.
+func ClosedApart(a, b time.Time) bool { return a.Sub(b).Abs() >= time.Second }
 
 // takeUp makes a success the result of a bead that has just been closed by hand.
 func (t *Tracked) takeUp(s *Success) {

@@ -156,7 +156,7 @@ func (t *Tracked) Claim(c Claim, now time.Time) error {
 }
 
 // Close closes the bead. Closing a closed bead changes nothing. The bead keeps the result of its last
-// attempt if that succeeded, so that a close undoes a mistaken rerun.
+// attempt if that succeeded, so that a close undoes a mistaken rerun. Whoever claimed it has done other work than that.
 func (t *Tracked) Close(reason string, force bool, now time.Time) error {
 	switch {
 	case t.Status == Closed:
@@ -170,10 +170,12 @@ func (t *Tracked) Close(reason string, force bool, now time.Time) error {
 	case t.Type == Epic && t.LiveChild != "" && !force:
 		return conflict("open_children", "epic %s has open children, such as %s; close them first, or force it", t.ID, t.LiveChild)
 	}
-	success := t.lastSuccess()
+	success, claimed := t.lastSuccess(), t.Status == InProgress && !t.Busy()
 	t.SetStatus(Closed, now)
 	t.CloseReason = reason
-	t.takeUp(success)
+	if !claimed {
+		t.takeUp(success)
+	}
 	return nil
 }
 

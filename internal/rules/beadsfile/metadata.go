@@ -89,7 +89,8 @@ func (v *Version) readMetadata(raw string) error {
 		v.Output = json.RawMessage(o.Output)
 	}
 	if v.Status == bead.Closed {
-		v.Record.Ran = bead.Ran{Params: ranParams, Files: o.Ran.Files, Landed: o.Ran.Landed}
+		v.Record.Ran = o.Ran
+		v.Record.Ran.Params = ranParams
 	}
 	if h := o.Hold; h != nil && (h.Kind == bead.HoldApproval || h.Status == v.Status) {
 		v.Hold = bead.NewHold(h.Kind, h.Reason, cmp.Or(h.Since.At, v.UpdatedAt))
@@ -105,7 +106,10 @@ func (o *heddleMetadata) check() error {
 	for id, mark := range o.Targets {
 		names = append(names, id, mark)
 	}
+	_, timeErr := time.Parse(time.RFC3339, o.Ran.FirstClosed)
 	switch {
+	case o.Ran.FirstClosed != "" && timeErr != nil:
+		return fmt.Errorf("%.40q is no time of a close", o.Ran.FirstClosed)
 	case o.Output != "" && !json.Valid([]byte(o.Output)):
 		return errors.New("its output is not JSON text")
 	case o.Ran.Files != "" && !o.Ran.Files.Valid():

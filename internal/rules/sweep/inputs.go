@@ -17,8 +17,8 @@ type lastChange struct {
 	open bool
 	by   peer.ID
 	at   time.Time
-	// anyAt also dates what attempts did, for a dependent that has no peer to compare.
-	anyAt time.Time
+	// A dependent that ran on another controller has no peer to compare. It goes by when any result came here, and when any first closed its bead.
+	anyAt, firstClosedAt time.Time
 	// otherValues has the periods in which a matrix had other combinations than it has now.
 	otherValues periods
 }
@@ -34,12 +34,16 @@ func (c *lastChange) include(t *bead.Tracked) {
 	if t.ResultAt().After(c.anyAt) {
 		c.anyAt = t.ResultAt()
 	}
+	if t.HasResult() && t.FirstClosedAt().After(c.firstClosedAt) {
+		c.firstClosedAt = t.FirstClosedAt()
+	}
 }
 
 // after reports whether the input is newer than the result of a bead that was given its inputs at the time.
 func (c *lastChange) after(t *bead.Tracked, started time.Time) bool {
 	if t.ClosedBy == 0 {
-		return c.anyAt.After(started)
+		closed := t.FirstClosedAt()
+		return c.anyAt.After(started) || c.firstClosedAt.After(closed) && bead.ClosedApart(c.firstClosedAt, closed)
 	}
 	return c.by > t.ClosedBy || c.at.After(started)
 }

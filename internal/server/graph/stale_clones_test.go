@@ -2,6 +2,8 @@ package graph_test
 
 import (
 	"testing"
+
+	"github.com/heddle-run/heddle/internal/testkit"
 )
 
 // twin is another project, which stands for a clone that has its own controller. It has the lab's beads as they are now.
@@ -98,4 +100,74 @@ func TestAnEdgeThatAFileDropsMakesStaleUnlessItsTargetWasDeleted(t *testing.T) {
 	l.wantStale(lost, "plot")
 	l.Delete(l.bead("unwanted")).OK()
 	l.wantStale(lost, "plot")
+}
+
+// age makes every close so far an hour older, so that a later one differs from it by more than bd's rounding.
+func (l *lab) age() {
+	l.Await(l.root+"/progress", "settled", true)
+	testkit.Must(l.Connect().Exec(l.t.Context(), "UPDATE bead_states SET closed_at = closed_at - interval '1 hour'"))
+}
+
+func (l *lab) reopenAndClose(id string) {
+	l.Post(l.bead(id)+"/reopen", nil).OK()
+	l.Post(l.bead(id)+"/close", nil).OK()
+}
+
+func TestAResultThatACloneReopensAndClosesIsStillTheSameResult(t *testing.T) {
+	l := startLab(t, "a", `sum "dependsOn": ["a"]`, `end "dependsOn": ["sum"]`)
+	set := l.Store(map[string]string{"data": "1"})
+	l.agent.Sync(l.agent.Begin("a").Leave(0, set))
+	l.finish("sum", "end")
+	l.age()
+	l.Patch(l.root+"/dispatch", `{"enabled": false}`).OK()
+	twin := &lab{tracker: open(t, l.Cluster, "twin")}
+	twin.load(l.export()...).OK()
+	exchange := func() {
+		l.load(twin.export()...).OK()
+		twin.load(l.export()...).OK()
+	}
+	wantAsBefore := func() {
+		t.Helper()
+		exchange()
+		l.wantStale(nil)
+		twin.wantStale(nil)
+		l.Get(l.bead("a")+"/files").Has("items.0.files.id", set)
+	}
+	twin.reopenAndClose("a")
+	wantAsBefore()
+	l.reopenAndClose("sum")
+	wantAsBefore()
+	l.Post(l.bead("a")+"/reopen", nil).OK()
+	exchange()
+	twin.Post(twin.bead("a")+"/close", nil).OK()
+	wantAsBefore()
+
+	l.worker = `{"command": ["other"]}`
+	l.plan("a", `sum "dependsOn": ["a"]`, `end "dependsOn": ["sum"]`).OK()
+	l.Get(l.root+"/stale").Has("count", 3)
+}
+
+func TestAnotherOutputIsAnotherResultHoweverSoonItCame(t *testing.T) {
+	l := startLab(t, "a")
+	l.finish("a")
+	twin := l.twin("a")
+	twin.Post(twin.bead("a")+"/reopen", nil).OK()
+	twin.agent.Sync(twin.agent.Begin("a").Result(`{"output": "other"}`))
+	twin.Await(twin.bead("a"), "status", "closed")
+	testkit.Must(l.Connect().Exec(t.Context(), "UPDATE bead_states SET closed_at = (SELECT min(closed_at) FROM bead_states)"))
+	l.plan("a", `sum "dependsOn": ["a"]`).OK()
+	l.finish("sum")
+	l.load(twin.export()...).OK()
+	l.wantStale(map[string]string{"sum": "its input a has changed"}, "sum")
+}
+
+func TestAResultThatIsOlderThanItsInputIsStaleInANewClone(t *testing.T) {
+	l := startLab(t, "a", `sum "dependsOn": ["a"]`)
+	l.finish("a", "sum")
+	l.age()
+	l.Post(l.bead("a")+"/reopen", nil).OK()
+	l.finish("a")
+	twin := &lab{tracker: open(t, l.Cluster, "twin")}
+	twin.load(l.export()...).OK()
+	twin.wantStale(map[string]string{"sum": "its input a has changed"}, "sum")
 }

@@ -419,3 +419,17 @@ func TestACloseByHandKeepsTheLastAttemptsResultUnlessThatFailed(t *testing.T) {
 	c.Post(a+"/close", nil).Has("output", nil)
 	c.Get(a+"/files").Has("items.#", 0)
 }
+
+func TestAClaimantsCloseTakesUpNoEarlierAttemptsResult(t *testing.T) {
+	c, host := start(t, `{"id": "a", "title": "A"}`)
+	first := host.Begin("a")
+	c.Post("/projects/p/beads", `{"id": "blocker", "title": "Blocker", "assignee": "ann", "blocks": ["a"]}`).OK()
+	report := first.Result(`{"output": "unfinished"}`)
+	report.Files = first.Leave(0, c.Store(files{"out": "half"})).Files
+	host.Sync(report)
+	c.Await(a, "status", "open")
+
+	c.Post(a+"/claim", `{"assignee": "ann", "force": true}`).OK()
+	c.Post(a+"/close", `{"force": true}`).Has("status", "closed", "output", nil)
+	c.Get(a+"/files").Has("items.#", 0)
+}

@@ -119,7 +119,7 @@ func (p *pass) startAttempts(ctx context.Context, q *lockedQueue) error {
 		if s.LosesFiles && s.Kind.Rules().IsWork {
 			log.Add(events.Event{
 				Kind: "peer.files-noted", Actor: events.System, BeadID: s.BeadID, Peer: ids[i], AgentID: s.AgentID,
-				Detail: "no files of it will be kept or reach its dependents, since the agentd of " + s.AgentID + " is an older one",
+				Detail: "the agentd of " + s.AgentID + " is an older one, and keeps no files that this attempt may leave",
 			})
 		}
 	}
