@@ -10,11 +10,12 @@ import (
 
 // stoppedForCause reports whether the controller gave the peer up, and had a reason that is no trouble of its own: the
 // bead was canceled, or the peer is a gate, whose commit is obsolete once the branch or a change ahead of it moves.
+// A cancel counts until the peer's removal is acknowledged, since the earlier reports of its end may have been lost.
 func (c *checker) stoppedForCause(p *peerFacts) bool {
 	if !p.toldToStop && p.shown.StopReason == "" {
 		return false
 	}
-	return kind(p.shown.Kind) == gate || earlier(get(c.beads, p.shown.BeadID).canceling, p.removalSent)
+	return kind(p.shown.Kind) == gate || earlier(get(c.beads, p.shown.BeadID).canceling, p.removalTaken)
 }
 
 // mayLackCheckout reports whether there is a reason why the peer's host could make no checkout for it.

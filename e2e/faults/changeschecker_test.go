@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -119,6 +120,23 @@ func TestTheCheckerLetsAnEarlierAttemptCloseItsBeadOnlyAfterACancel(t *testing.T
 		s := tellChange(append(changeTurns(), turn{kind: coder, attempt: 5, canceled: canceled, stopped: true}))
 		if got := judge(s.entries, &s.outcome); canceled && len(got) > 0 || !canceled && !breaches(got, fenced, "x was last held by 13") {
 			t.Errorf("canceled: %t: got %v", canceled, got)
+		}
+	}
+}
+
+func TestTheCheckerExcusesAStoppedSuccessOnlyIfItsCancelCameBeforeItsEndWasAcknowledged(t *testing.T) {
+	for _, inTime := range []bool{true, false} {
+		turns := changeTurns()
+		turns[0].code = 0
+		s := tellChange(turns)
+		s.peers[0].Outcome, s.peers[0].StopReason = client.OutcomeStopped, "canceled"
+		at := slices.IndexFunc(s.entries, func(e entry) bool { return len(e.Removed) > 0 }) + 1
+		if !inTime {
+			at++ // That is past the answer to the report.
+		}
+		got := judge(slices.Insert(s.entries, at, entry{What: canceling, Bead: "x"}), &s.outcome)
+		if inTime && len(got) > 0 || !inTime && !breaches(got, nothingLost, "peer 1 is stopped, though it left a whole result") {
+			t.Errorf("in time: %t: got %v", inTime, got)
 		}
 	}
 }
