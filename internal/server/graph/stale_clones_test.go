@@ -3,6 +3,7 @@ package graph_test
 import (
 	"testing"
 
+	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
@@ -71,8 +72,8 @@ func TestAChangeThatACloneMadeBeforeABeadRanCountsFromWhenItArrives(t *testing.T
 func TestAFileThatRepeatsTheEdgesWithLaterTimesMakesNothingStale(t *testing.T) {
 	l := startLab(t, sweepOf("[1, 2]")...)
 	l.finish("fetch", "train.rate-1", "train.rate-2", "plot")
-	later := &lab{tracker: open(t, l.Cluster, "later"), worker: l.worker}
-	later.plan(sweepOf("[1, 2]")...).OK()
+	later := open(t, l.Cluster, "later")
+	later.apply(db.Map(sweepOf("[1, 2]"), draft)...).OK()
 	l.load(later.export()...).OK()
 	l.wantStale(nil)
 }
