@@ -3,6 +3,7 @@ package faults
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"time"
 
@@ -107,7 +108,7 @@ func (h history) read() (entries []entry) {
 		}
 		var e entry
 		if err := json.Unmarshal(line, &e); err != nil {
-			panic(err)
+			panic(fmt.Errorf("%w, in the line %s", err, line))
 		}
 		entries = append(entries, e)
 	}

@@ -8,6 +8,8 @@ if [ -n "$HEDDLE_BEAD_ID" ]; then
 fi
 own=work/$HEDDLE_BEAD_ID resumed=
 if [ -n "$EDITS" ] && [ -e "$own" ]; then
+	# A canceled change may land all the same, and then conflicts with the work that followed it. Both sides are kept.
+	sed -i '/^[<=>]\{7\}/d' "$own"
 	while read -r peer _; do resumed=$resumed${resumed:+,}$peer; done <"$own"
 fi
 
