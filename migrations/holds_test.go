@@ -36,15 +36,22 @@ INSERT INTO comments VALUES (1, 'asked', 1, 'c', 'peer 1', 'Which port?', now())
 WITH batch AS (INSERT INTO event_batches (at, project) VALUES (now(), 'shop') RETURNING id)
 INSERT INTO events SELECT id, 1, 'attempt.ended', 'peer 1', 'its worker set it aside', 'asked', 1, 'host', 0 FROM batch;`
 
-func TestBeadsThatVersion2StoredAreHeldByTodaysRules(t *testing.T) {
-	t.Parallel()
+// version2With loads the fixture of version 2, runs the statements on it, and returns the database's URL.
+func version2With(t *testing.T, statements string) string {
+	t.Helper()
 	url := pgtest.URL(t)
 	if err := load(t, url, "testdata/00002_cheaper_attempts.sql"); err != nil {
 		t.Fatal(err)
 	}
 	conn := testkit.Must(pgx.Connect(t.Context(), url))
 	defer conn.Close(t.Context())
-	testkit.Must(conn.Exec(t.Context(), beadsOfVersion2))
+	testkit.Must(conn.Exec(t.Context(), statements))
+	return url
+}
+
+func TestBeadsThatVersion2StoredAreHeldByTodaysRules(t *testing.T) {
+	t.Parallel()
+	url := version2With(t, beadsOfVersion2)
 
 	c := timeless(t, url)
 	c.Get(shop+"/ready?dispatchable=true").Has("items.#.id", []string{"plain", "shouted"})

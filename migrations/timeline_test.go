@@ -2,11 +2,6 @@ package migrations_test
 
 import (
 	"testing"
-
-	"github.com/jackc/pgx/v5"
-
-	"github.com/heddle-run/heddle/internal/testkit"
-	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
 // lostPeerOfVersion2 makes the fixture's run last 10 s. Its peer ran from 1 s, on an agent that was last heard of at 4 s.
@@ -19,13 +14,7 @@ WHERE run_id = 1`
 
 func TestAPeerThatVersion2LostEndsWhenItsAgentWasLastHeardOf(t *testing.T) {
 	t.Parallel()
-	url := pgtest.URL(t)
-	if err := load(t, url, "testdata/00002_cheaper_attempts.sql"); err != nil {
-		t.Fatal(err)
-	}
-	conn := testkit.Must(pgx.Connect(t.Context(), url))
-	defer conn.Close(t.Context())
-	testkit.Must(conn.Exec(t.Context(), lostPeerOfVersion2))
+	url := version2With(t, lostPeerOfVersion2)
 
 	timeless(t, url).Get("/runs/1/timeline").Has("agents.0.bars.0.endedMs", 4000, "groups.0.running.steps.@reverse.0.count", 0)
 }

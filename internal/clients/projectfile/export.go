@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/merge"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -42,7 +43,7 @@ func unsynced(local, exported *beadsfile.Skimmed) (names []string) {
 		lines[l.ID] = source
 	}
 	for l, source := range local.Sources(local.Beads) {
-		if !beadsfile.SameJSON(source, lines[l.ID]) && merge.Adds(source, lines[l.ID]) {
+		if !bead.SameJSON(source, lines[l.ID]) && merge.Adds(source, lines[l.ID]) {
 			names = append(names, l.ID)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 )
 
@@ -108,7 +109,7 @@ func rewrite(local, stored *beadsfile.Skimmed, imported client.ImportResult) (r 
 }
 
 func (r *rewritten) add(name string, mine [][]byte, stored []byte) {
-	switch same := slices.IndexFunc(mine, func(line []byte) bool { return beadsfile.SameJSON(line, stored) }); {
+	switch same := slices.IndexFunc(mine, func(line []byte) bool { return bead.SameJSON(line, stored) }); {
 	case len(mine) == 0:
 		r.added = append(r.added, name)
 	case same >= 0:

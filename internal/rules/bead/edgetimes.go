@@ -28,31 +28,34 @@ func (p Period) Contains(instant time.Time) bool {
 
 // DateEdges sets the LinkedAt of the bead's edges, and records those that it has lost. before is nil for a new bead.
 func (t *Tracked) DateEdges(before *Tracked, now time.Time) {
-	earlier := map[string]Edge{}
+	unmatched := map[string]Edge{} // It holds the earlier edges, by target, until they are found again.
 	if before != nil {
 		for _, e := range before.Edges {
-			earlier[e.Target] = e
+			unmatched[e.Target] = e
 		}
-		_, removed := DiffEdges(before.Edges, t.Edges)
-		t.noteUnlinked(before, removed, now)
 	}
 	t.Edges = slices.Clone(t.Edges)
 	for i, e := range t.Edges {
 		t.Edges[i].LinkedAt = now
-		if kept := earlier[e.Target]; kept.Same(e) {
-			t.Edges[i].LinkedAt = kept.LinkedAt
+		if earlier := unmatched[e.Target]; earlier.Same(e) {
+			t.Edges[i].LinkedAt = earlier.LinkedAt
+			delete(unmatched, e.Target)
 		}
+	}
+	if len(unmatched) > 0 {
+		t.noteUnlinked(before, unmatched, now)
 	}
 }
 
 // noteUnlinked records the removed edges that a result may have come through. A dependency replaces an earlier record
 // of the same target. Every stay in a matrix is kept, since each may have fed a different dependent.
-func (t *Tracked) noteUnlinked(before *Tracked, removed []Edge, now time.Time) {
+func (t *Tracked) noteUnlinked(before *Tracked, removed map[string]Edge, now time.Time) {
 	var unlinked []Unlinked
 	replaced := map[string]bool{}
-	for _, edge := range removed {
+	for _, edge := range before.Edges {
 		had := Period{Since: edge.LinkedAt, Until: now}
-		switch {
+		switch _, isRemoved := removed[edge.Target]; {
+		case !isRemoved:
 		case edge.Type.Waits() && before.ranWith(edge):
 			unlinked = append(unlinked, Unlinked{ID: edge.Target, Period: had})
 			replaced[edge.Target] = true

@@ -45,3 +45,13 @@ func canonicalNumbers(value any) any {
 	}
 	return value
 }
+
+// SameJSON reports whether a and b are the same JSON value, however each is
+// spaced, ordered and escaped.
+func SameJSON(a, b []byte) bool {
+	if bytes.Equal(a, b) {
+		return true
+	}
+	first := CanonicalJSON(a)
+	return first != nil && bytes.Equal(first, CanonicalJSON(b))
+}

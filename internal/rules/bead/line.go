@@ -70,7 +70,7 @@ func (t *Tracked) takeResult(before, line *Tracked, now time.Time) {
 // keepResultTime is for a line that brings no new result, though a clone may have closed the bead again by hand.
 func (t *Tracked) keepResultTime(before *Tracked, resultAt time.Time) {
 	t.Record.HereSince = before.Record.HereSince
-	if ClosedApart(before.ClosedAt, t.ClosedAt) {
+	if !SameTime(before.ClosedAt, t.ClosedAt) {
 		t.Record.HereSince = resultAt
 	}
 }

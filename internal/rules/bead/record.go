@@ -1,7 +1,6 @@
 package bead
 
 import (
-	"bytes"
 	"slices"
 	"time"
 
@@ -98,12 +97,12 @@ func (t *Tracked) lastSuccess() *Success {
 // closes reports whether the success is what the bead is closed on. Another time, output or Ran is another attempt's, which a clone made.
 func (s *Success) closes(t *Tracked) bool {
 	first, err := time.Parse(time.RFC3339, s.Ran.FirstClosed)
-	return err == nil && !ClosedApart(first, t.FirstClosedAt()) &&
-		s.Ran.undated() == t.Record.Ran.undated() && bytes.Equal(CanonicalJSON(s.Output), CanonicalJSON(t.Output))
+	return err == nil && SameTime(first, t.FirstClosedAt()) &&
+		s.Ran.undated() == t.Record.Ran.undated() && SameJSON(s.Output, t.Output)
 }
 
-// ClosedApart reports whether two times are those of different closes. bd rounds a time to the second.
-func ClosedApart(a, b time.Time) bool { return a.Sub(b).Abs() >= time.Second }
+// SameTime reports whether two times may be the same instant, given that bd rounds a time to the second.
+func SameTime(a, b time.Time) bool { return a.Sub(b).Abs() < time.Second }
 
 // takeUp makes a success the result of a bead that has just been closed by hand.
 func (t *Tracked) takeUp(s *Success) {

@@ -90,7 +90,7 @@ func checkRoundTrip(t *testing.T, entry *beadsfile.Entry) {
 	edited.Title += "!"
 	edited.Unlisted, edited.Stamped = !edited.Unlisted, true
 	sameJSON := cmp.Comparer(func(a, b json.RawMessage) bool {
-		return beadsfile.SameJSON(a, b) || len(a) <= len("{}") && len(b) == 0 || len(b) <= len("{}") && len(a) == 0
+		return bead.SameJSON(a, b) || len(a) <= len("{}") && len(b) == 0 || len(b) <= len("{}") && len(a) == 0
 	})
 	for _, edited.Source = range [][]byte{nil, entry.Source} {
 		got, err := beadsfile.Parse(testkit.Must(beadsfile.Format(&edited)))

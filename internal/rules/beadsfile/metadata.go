@@ -127,7 +127,7 @@ func (o *heddleMetadata) check() error {
 // metadata writes the version's metadata, keeping the line's spelling of the bead's part if that has not changed.
 func (p *patch) metadata(was, is *Version) {
 	others := string(is.Metadata)
-	if SameJSON(was.Metadata, is.Metadata) {
+	if bead.SameJSON(was.Metadata, is.Metadata) {
 		others = string(was.Metadata)
 	} else if others != "" {
 		others = compact(is.Metadata)
@@ -153,7 +153,7 @@ func (p *patch) metadata(was, is *Version) {
 		ours.Metadata, o = json.RawMessage(others), nil
 	}
 	o.set(bead.ReservedMetadataKey, bead.EncodeJSON(ours), nil)
-	if !SameJSON([]byte(p.get("metadata")), []byte(o.String())) {
+	if !bead.SameJSON([]byte(p.get("metadata")), []byte(o.String())) {
 		p.set("metadata", o.String())
 	}
 }

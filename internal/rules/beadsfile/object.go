@@ -138,13 +138,3 @@ func scalar(raw string) (text string, ok bool) {
 	err := json.Unmarshal([]byte(raw), &decoded)
 	return strings.ReplaceAll(decoded, "\x00", "\uFFFD"), err == nil
 }
-
-// SameJSON reports whether a and b are the same JSON value, however each is
-// spaced, ordered and escaped.
-func SameJSON(a, b []byte) bool {
-	if bytes.Equal(a, b) {
-		return true
-	}
-	first := bead.CanonicalJSON(a)
-	return first != nil && bytes.Equal(first, bead.CanonicalJSON(b))
-}

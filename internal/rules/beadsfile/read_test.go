@@ -171,7 +171,7 @@ func TestSameJSONIgnoresSpellingAndNothingElse(t *testing.T) {
 		{`[1,2]`, `[2,1]`}: false,
 		{`{`, `[`}:         false,
 	} {
-		if got := beadsfile.SameJSON([]byte(pair[0]), []byte(pair[1])); got != want {
+		if got := bead.SameJSON([]byte(pair[0]), []byte(pair[1])); got != want {
 			t.Errorf("%q: got %v", pair, got)
 		}
 	}

@@ -109,7 +109,7 @@ func everEqual(a, b *Version, name string) bool {
 // edges of the bead that has the edge, and known says which of the namesakes were already stored.
 func ResolveEdgeTarget(edge bead.Edge, namesakes []Namesake, stored []bead.Edge, known map[string]bool) (ids []string) {
 	isThisEdge := func(n Namesake) bool {
-		return slices.ContainsFunc(stored, func(e bead.Edge) bool { return e.Target == n.ID && e.CreatedAt.Sub(edge.CreatedAt).Abs() < time.Second })
+		return slices.ContainsFunc(stored, func(e bead.Edge) bool { return e.Target == n.ID && bead.SameTime(e.CreatedAt, edge.CreatedAt) })
 	}
 	for _, fits := range []func(Namesake) bool{
 		isThisEdge,

@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"cmp"
 	"slices"
 )
 
@@ -23,8 +22,8 @@ func (p *Pool) LosesFiles(id string) bool {
 	if !p.differInFiles {
 		return false
 	}
-	i, found := slices.BinarySearchFunc(p.agents, id, func(a *Agent, id string) int { return cmp.Compare(a.ID, id) })
-	return found && !p.agents[i].keepsFiles
+	a := p.agent(id)
+	return a != nil && !a.keepsFiles
 }
 
 func (e entry) losesFiles() bool { return !e.agent.keepsFiles }

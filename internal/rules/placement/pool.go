@@ -108,7 +108,17 @@ func (p *Pool) Limits(n Needs) map[string]int {
 
 // Enabled reports whether the agent is known, and nobody has disabled it.
 func (p *Pool) Enabled(id string) bool {
-	return slices.ContainsFunc(p.agents, func(a *Agent) bool { return a.ID == id && a.Enabled })
+	a := p.agent(id)
+	return a != nil && a.Enabled
+}
+
+// agent returns nil for an unknown id.
+func (p *Pool) agent(id string) *Agent {
+	i, found := slices.BinarySearchFunc(p.agents, id, func(a *Agent, id string) int { return cmp.Compare(a.ID, id) })
+	if !found {
+		return nil
+	}
+	return p.agents[i]
 }
 
 // StartsNowhere reports whether the worker has failed to start on every agent that could run it.

@@ -43,7 +43,7 @@ func (c *lastChange) include(t *bead.Tracked) {
 func (c *lastChange) after(t *bead.Tracked, started time.Time) bool {
 	if t.ClosedBy == 0 {
 		closed := t.FirstClosedAt()
-		return c.anyAt.After(started) || c.firstClosedAt.After(closed) && bead.ClosedApart(c.firstClosedAt, closed)
+		return c.anyAt.After(started) || c.firstClosedAt.After(closed) && !bead.SameTime(c.firstClosedAt, closed)
 	}
 	return c.by > t.ClosedBy || c.at.After(started)
 }

@@ -145,7 +145,7 @@ func (im *importer) importBeads(ctx context.Context, groups []*group) error {
 		}
 	}
 	groups = slices.DeleteFunc(groups, func(g *group) bool {
-		if g.stored == nil || len(g.entries) > 1 || !beadsfile.SameJSON(g.stored.Line, g.entries[0].Source) {
+		if g.stored == nil || len(g.entries) > 1 || !bead.SameJSON(g.stored.Line, g.entries[0].Source) {
 			return false
 		}
 		im.report.Unchanged++

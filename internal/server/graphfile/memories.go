@@ -90,7 +90,7 @@ func (im *importer) importRecords(ctx context.Context, records []beadsfile.Recor
 	changed := map[string]bool{}
 	for _, line := range records {
 		stored, exists := kept[line.Key]
-		if exists && beadsfile.SameJSON(stored.Source, line.Source) {
+		if exists && bead.SameJSON(stored.Source, line.Source) {
 			continue
 		}
 		merged := line
