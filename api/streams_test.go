@@ -60,22 +60,22 @@ func countTransactions(t *testing.T) (string, *transactionCounter) {
 	return proxied.String(), counter
 }
 
-// openReply is a stream that stays open for as long as its test runs. Only each wait on it has a time limit.
-type openReply struct {
+// streamReader is a stream that stays open for as long as its test runs. Only each wait on it has a time limit.
+type streamReader struct {
 	body  *bufio.Reader
 	abort context.CancelCauseFunc
 }
 
 // limitWait breaks the stream off, unless the timer is stopped in time.
-func (s *openReply) limitWait() *time.Timer {
+func (s *streamReader) limitWait() *time.Timer {
 	return time.AfterFunc(testkit.Timeout, func() { s.abort(fmt.Errorf("one wait took %s", testkit.Timeout)) })
 }
 
 // openStream returns once the reply has begun.
-func openStream(t *testing.T, c *controllertest.Cluster, token, path string) *openReply {
+func openStream(t *testing.T, c *controllertest.Cluster, token, path string) *streamReader {
 	t.Helper()
 	ctx, abort := context.WithCancelCause(t.Context())
-	stream := &openReply{abort: abort}
+	stream := &streamReader{abort: abort}
 	defer stream.limitWait().Stop()
 	request := testkit.Must(http.NewRequestWithContext(ctx, http.MethodGet, c.URL()+"/api/v1"+path, nil))
 	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Accept": {"text/event-stream"}}
@@ -89,7 +89,7 @@ func openStream(t *testing.T, c *controllertest.Cluster, token, path string) *op
 }
 
 // readUntil returns what a stream gives, up to the end of the first line that contains the text.
-func readUntil(t *testing.T, stream *openReply, text string) string {
+func readUntil(t *testing.T, stream *streamReader, text string) string {
 	t.Helper()
 	defer stream.limitWait().Stop()
 	var read strings.Builder
@@ -105,7 +105,7 @@ func readUntil(t *testing.T, stream *openReply, text string) string {
 	}
 }
 
-func readToEnd(stream *openReply) string {
+func readToEnd(stream *streamReader) string {
 	defer stream.limitWait().Stop()
 	return string(testkit.Must(io.ReadAll(stream.body)))
 }
@@ -121,7 +121,7 @@ func TestIdleEventStreamsShareTheirTransactions(t *testing.T) {
 	c.Put("/projects/busy", `{}`).OK()
 	busy := openStream(t, c, c.Token, "/events?after=now")
 	// This stream names no project, and its token chooses one.
-	idle := []*openReply{openStream(t, c, c.Grant(`{"role": "reader", "project": "quiet"}`).Token, "/events?after=now")}
+	idle := []*streamReader{openStream(t, c, c.Grant(`{"role": "reader", "project": "quiet"}`).Token, "/events?after=now")}
 	for len(idle) < idleStreams {
 		idle = append(idle, openStream(t, c, c.Token, "/events?after=now&project=quiet"))
 	}
@@ -153,7 +153,7 @@ func TestIdleLogStreamsShareTheirTransactions(t *testing.T) {
 	w := newTown(t, controllertest.Options{DatabaseURL: databaseURL})
 	busyPeer, quietPeer := w.peers["p-worker"], w.peers["q-worker"]
 	busy := openStream(t, w.Cluster, w.Token, "/peers/"+busyPeer.ID+"/logs?follow=true")
-	var idle []*openReply
+	var idle []*streamReader
 	for range idleStreams {
 		idle = append(idle, openStream(t, w.Cluster, w.Token, "/peers/"+quietPeer.ID+"/logs?follow=true"))
 	}

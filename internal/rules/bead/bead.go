@@ -69,7 +69,7 @@ type Edge struct {
 	Metadata  string // JSON text, as bd keeps it
 	CreatedAt time.Time
 	CreatedBy string
-	// LinkedAt is since when this controller has had the edge, which may have been made much earlier in a clone. No file carries it.
+	// LinkedAt is when this controller first stored the edge, which may have been made much earlier in a clone. No file carries it.
 	LinkedAt time.Time
 }
 

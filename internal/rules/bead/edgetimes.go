@@ -48,7 +48,7 @@ func (t *Tracked) DateEdges(before *Tracked, now time.Time) {
 }
 
 // noteUnlinked records the removed edges that a result may have come through. A dependency replaces an earlier record
-// of the same target. Every stay in a matrix is kept, since each may have fed a different dependent.
+// of the same target. Every period in a matrix is kept, since each may have fed a different dependent.
 func (t *Tracked) noteUnlinked(before *Tracked, removed map[string]Edge, now time.Time) {
 	var unlinked []Unlinked
 	replaced := map[string]bool{}
@@ -99,12 +99,12 @@ func (t *Tracked) DependenciesSince(then time.Time) (gained []string, lost []Unl
 	return gained, lost
 }
 
-// StaysIn lists the periods in which a combination was in the matrix before it left it, earliest first.
-func (t *Tracked) StaysIn(matrix string) (stays []Period) {
+// Memberships lists the periods in which a combination was in the matrix before it left it, earliest first.
+func (t *Tracked) Memberships(matrix string) (periods []Period) {
 	for _, u := range t.Record.Unlinked {
 		if u.Matrix && u.ID == matrix {
-			stays = append(stays, u.Period)
+			periods = append(periods, u.Period)
 		}
 	}
-	return stays
+	return periods
 }

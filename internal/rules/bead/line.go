@@ -48,7 +48,7 @@ func (t *Tracked) takeResult(before, line *Tracked, now time.Time) {
 	}
 	if before == nil {
 		if t.HasResult() {
-			t.Record.HereSince = now
+			t.Record.ReceivedAt = now
 		}
 		return
 	}
@@ -57,21 +57,21 @@ func (t *Tracked) takeResult(before, line *Tracked, now time.Time) {
 	case t.Status.Live():
 		t.Record.Shelved = last
 	case t.Status != Closed:
-	case last != nil && last.closes(t):
+	case last != nil && last.isResultOf(t):
 		t.ClosedBy = last.Peer
 		t.keepResultTime(before, last.ClosedAt)
 	case before.Status == Closed && !before.HasResult() && !t.HasResult():
 		t.keepResultTime(before, before.ResultAt())
 	default:
-		t.Record.HereSince = now
+		t.Record.ReceivedAt = now
 	}
 }
 
-// keepResultTime is for a line that brings no new result, though a clone may have closed the bead again by hand.
+// keepResultTime leaves ResultAt unchanged by a line that brings no new result, even if a clone closed the bead again by hand.
 func (t *Tracked) keepResultTime(before *Tracked, resultAt time.Time) {
-	t.Record.HereSince = before.Record.HereSince
+	t.Record.ReceivedAt = before.Record.ReceivedAt
 	if !SameTime(before.ClosedAt, t.ClosedAt) {
-		t.Record.HereSince = resultAt
+		t.Record.ReceivedAt = resultAt
 	}
 }
 

@@ -21,8 +21,8 @@ type Ran struct {
 	FirstClosed string `json:"firstClosed,omitempty"`
 }
 
-// undated leaves what the attempt itself gave.
-func (r Ran) undated() Ran {
+// withoutFirstClosed returns only the fields that the attempt itself set.
+func (r Ran) withoutFirstClosed() Ran {
 	r.FirstClosed = ""
 	return r
 }
@@ -31,9 +31,9 @@ func (r Ran) undated() Ran {
 type Record struct {
 	// Ran is a closed bead's.
 	Ran Ran `json:"ran,omitzero"`
-	// HereSince is when this controller got a closed bead's result, if that is not when the bead closed: the result
+	// ReceivedAt is when this controller got a closed bead's result, if that is not when the bead closed: the result
 	// came in a file, or the bead was reopened and then closed by hand.
-	HereSince time.Time `json:"hereSince,omitzero"`
+	ReceivedAt time.Time `json:"receivedAt,omitzero"`
 	// Shelved is a live bead's. It is never changed in place.
 	Shelved *Success `json:"shelved,omitempty"`
 	// Unlinked is kept through changes of status, since a dependency may be removed while an attempt runs. It is never changed in place.
@@ -42,7 +42,7 @@ type Record struct {
 
 // Equal reports whether both say the same.
 func (r *Record) Equal(other *Record) bool {
-	return r.Ran == other.Ran && r.HereSince.Equal(other.HereSince) && r.Shelved == other.Shelved && slices.Equal(r.Unlinked, other.Unlinked)
+	return r.Ran == other.Ran && r.ReceivedAt.Equal(other.ReceivedAt) && r.Shelved == other.Shelved && slices.Equal(r.Unlinked, other.Unlinked)
 }
 
 // Success is an attempt's result that does not close its bead at present. A close by hand takes it up, unless a later attempt has failed.
@@ -57,7 +57,7 @@ type Success struct {
 // HasResult reports whether the bead is closed on what an attempt gave, here or on another controller.
 // Its parameters were then those of Record.Ran, even if that is none.
 func (t *Tracked) HasResult() bool {
-	return t.Status == Closed && (t.ClosedBy != 0 || len(t.Output) > 0 || t.Record.Ran.undated() != Ran{})
+	return t.Status == Closed && (t.ClosedBy != 0 || len(t.Output) > 0 || t.Record.Ran.withoutFirstClosed() != Ran{})
 }
 
 // ResultParams gives the parameters that the bead's result came from or, if it has no result, those that it has.
@@ -70,10 +70,10 @@ func (t *Tracked) ResultParams() param.Set {
 
 // ResultAt is when this controller got a closed bead's result.
 func (t *Tracked) ResultAt() time.Time {
-	if t.Record.HereSince.IsZero() {
+	if t.Record.ReceivedAt.IsZero() {
 		return t.ClosedAt
 	}
-	return t.Record.HereSince
+	return t.Record.ReceivedAt
 }
 
 // FirstClosedAt is when a closed bead's result first closed it, on whichever controller that was.
@@ -94,11 +94,11 @@ func (t *Tracked) lastSuccess() *Success {
 	return &Success{Peer: t.ClosedBy, Output: t.Output, Ran: ran, ClosedAt: t.ResultAt()}
 }
 
-// closes reports whether the success is what the bead is closed on. Another time, output or Ran is another attempt's, which a clone made.
-func (s *Success) closes(t *Tracked) bool {
+// isResultOf reports whether the bead is closed on this success. A different time, output or Ran means that a clone ran it again.
+func (s *Success) isResultOf(t *Tracked) bool {
 	first, err := time.Parse(time.RFC3339, s.Ran.FirstClosed)
 	return err == nil && SameTime(first, t.FirstClosedAt()) &&
-		s.Ran.undated() == t.Record.Ran.undated() && SameJSON(s.Output, t.Output)
+		s.Ran.withoutFirstClosed() == t.Record.Ran.withoutFirstClosed() && SameJSON(s.Output, t.Output)
 }
 
 // SameTime reports whether two times may be the same instant, given that bd rounds a time to the second.
@@ -107,6 +107,6 @@ func SameTime(a, b time.Time) bool { return a.Sub(b).Abs() < time.Second }
 // takeUp makes a success the result of a bead that has just been closed by hand.
 func (t *Tracked) takeUp(s *Success) {
 	if s != nil && !t.IsMatrix {
-		t.ClosedBy, t.Output, t.Record = s.Peer, s.Output, Record{Ran: s.Ran, HereSince: s.ClosedAt, Unlinked: t.Record.Unlinked}
+		t.ClosedBy, t.Output, t.Record = s.Peer, s.Output, Record{Ran: s.Ran, ReceivedAt: s.ClosedAt, Unlinked: t.Record.Unlinked}
 	}
 }

@@ -156,7 +156,7 @@ func (t *Tracked) Claim(c Claim, now time.Time) error {
 }
 
 // Close closes the bead. Closing a closed bead changes nothing. The bead keeps the result of its last
-// attempt if that succeeded, so that a close undoes a mistaken rerun. Whoever claimed it has done other work than that.
+// attempt if that succeeded, so that a close undoes a mistaken rerun. A claimed bead does not, since its claimant did the work anew.
 func (t *Tracked) Close(reason string, force bool, now time.Time) error {
 	switch {
 	case t.Status == Closed:

@@ -17,8 +17,8 @@ type lastChange struct {
 	open bool
 	by   peer.ID
 	at   time.Time
-	// A dependent that ran on another controller has no peer to compare. It goes by when any result came here, and when any first closed its bead.
-	anyAt, firstClosedAt time.Time
+	// These are the latest ResultAt and FirstClosedAt of any result. They serve a dependent that ran on another controller, and so has no peer id to compare.
+	resultAt, firstClosedAt time.Time
 	// otherValues has the periods in which a matrix had other combinations than it has now.
 	otherValues periods
 }
@@ -31,8 +31,8 @@ func (c *lastChange) include(t *bead.Tracked) {
 	if t.ClosedBy == 0 && t.ResultAt().After(c.at) {
 		c.at = t.ResultAt()
 	}
-	if t.ResultAt().After(c.anyAt) {
-		c.anyAt = t.ResultAt()
+	if t.ResultAt().After(c.resultAt) {
+		c.resultAt = t.ResultAt()
 	}
 	if t.HasResult() && t.FirstClosedAt().After(c.firstClosedAt) {
 		c.firstClosedAt = t.FirstClosedAt()
@@ -43,7 +43,7 @@ func (c *lastChange) include(t *bead.Tracked) {
 func (c *lastChange) after(t *bead.Tracked, started time.Time) bool {
 	if t.ClosedBy == 0 {
 		closed := t.FirstClosedAt()
-		return c.anyAt.After(started) || c.firstClosedAt.After(closed) && !bead.SameTime(c.firstClosedAt, closed)
+		return c.resultAt.After(started) || c.firstClosedAt.After(closed) && !bead.SameTime(c.firstClosedAt, closed)
 	}
 	return c.by > t.ClosedBy || c.at.After(started)
 }
@@ -59,9 +59,9 @@ func (h *History) lastChange(input *bead.Tracked) lastChange {
 		case child == nil:
 		case arc.Type == bead.ParentChild:
 			c.include(child)
-			c.otherValues = append(c.otherValues, gapsUntil(arc.LinkedAt, child.StaysIn(input.ID))...)
+			c.otherValues = append(c.otherValues, gapsUntil(arc.LinkedAt, child.Memberships(input.ID))...)
 		case arc.ToFormerMatrix():
-			c.otherValues = append(c.otherValues, child.StaysIn(input.ID)...)
+			c.otherValues = append(c.otherValues, child.Memberships(input.ID)...)
 		}
 	}
 	c.otherValues = c.otherValues.merged()

@@ -27,12 +27,12 @@ func (ps periods) merged() (joined periods) {
 	return joined
 }
 
-// gapsUntil gives all the time before the end that is in none of the stays, which must be in order.
-func gapsUntil(end time.Time, stays periods) (gaps periods) {
+// gapsUntil gives all the time before the end that is in none of the memberships, which must be in order.
+func gapsUntil(end time.Time, memberships periods) (gaps periods) {
 	var since time.Time
-	for _, stay := range stays {
-		gaps = append(gaps, bead.Period{Since: since, Until: stay.Since})
-		since = stay.Until
+	for _, p := range memberships {
+		gaps = append(gaps, bead.Period{Since: since, Until: p.Since})
+		since = p.Until
 	}
 	return append(gaps, bead.Period{Since: since, Until: end})
 }

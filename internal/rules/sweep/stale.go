@@ -80,10 +80,10 @@ func (h *History) ownChanges(t *bead.Tracked) []string {
 	switch ran := h.Ran[t.ID]; {
 	case t.ClosedBy != 0:
 		return slices.Concat(h.workerChanges(t, ran), params, h.inputChanges(t, ran.StartedAt))
-	case t.Record.HereSince.IsZero(): // It ran before attempts were recorded.
+	case t.Record.ReceivedAt.IsZero(): // It ran before attempts were recorded.
 		return params
 	default: // It ran on another controller, and its line names no worker.
-		return slices.Concat(params, h.inputChanges(t, t.Record.HereSince))
+		return slices.Concat(params, h.inputChanges(t, t.Record.ReceivedAt))
 	}
 }
 

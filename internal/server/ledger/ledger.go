@@ -20,7 +20,7 @@ type Entry struct {
 	Peer           peer.ID
 	BeadID, Worker string
 	Kind           attempt.Kind
-	StartedAt      time.Time // when it was placed, which is the earliest that it can have read its inputs
+	StartedAt      time.Time // It is when the attempt was placed, which is the earliest that it can have read its inputs
 	EndedAt        time.Time
 	Succeeded      bool
 	// SpecID says what ran, so that a later change of it is known after the peer is pruned.

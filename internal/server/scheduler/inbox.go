@@ -83,8 +83,8 @@ type queueHead struct {
 	NoInputsOn        []string // These agents could not give the bead its inputs.
 }
 
-// unplaceable says why no agent would take the bead now. alone is true if that is because of its inputs, so that the worker's other beads can start.
-func (h *queueHead) unplaceable(project admit.Project, pool *placement.Pool) (obstacles problem.Obstacles, alone bool) {
+// unplaceable says why no agent would take the bead now. forInputs is true if only its inputs are the cause, so that the worker's other beads can start.
+func (h *queueHead) unplaceable(project admit.Project, pool *placement.Pool) (obstacles problem.Obstacles, forInputs bool) {
 	obstacles = project.Unplaceable(pool, h.Worker, attempt.Failures{})
 	if len(obstacles) > 0 || len(h.NoInputsOn) == 0 {
 		return obstacles, false
@@ -160,14 +160,14 @@ func cannotStartItem(v *graph.View, head *queueHead) inbox.Item {
 // while dispatch is off, neither does one whose agents are only away.
 func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item) {
 	for _, head := range heads {
-		obstacles, alone := head.unplaceable(v.Project.Rules(), pool)
+		obstacles, forInputs := head.unplaceable(v.Project.Rules(), pool)
 		needsChange := obstacles.Has("unknown_worker", "no_matching_agent")
 		wantsAgent := v.Project.Dispatching() || head.Kind.Rules().OnRequest
 		if len(obstacles) == 0 || obstacles.Has("agents_full", placement.CodeUnreachable, placement.CodeLogin) || !needsChange && !wantsAgent {
 			continue
 		}
 		item := cannotStartItem(v, head)
-		if alone {
+		if forInputs {
 			item.Detail = head.ID + " has input files, and cannot start"
 		}
 		item.Detail += ": " + obstacles.Details()

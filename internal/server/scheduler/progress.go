@@ -171,8 +171,8 @@ func (x *explainer) explainWorker(name string, p *Progress) error {
 func (x *explainer) explainInputs(ctx context.Context, p *Progress, family []string) error {
 	heads, err := queueHeads(ctx, x.View, family)
 	for _, head := range heads {
-		obstacles, alone := head.unplaceable(x.project.Project, x.pool)
-		if !alone {
+		obstacles, forInputs := head.unplaceable(x.project.Project, x.pool)
+		if !forInputs {
 			continue
 		}
 		for _, o := range obstacles {
