@@ -21,8 +21,9 @@ func TestTheTourWithCurlPrintsWhatTheManualSays(t *testing.T) {
 		}
 	}
 	var script, want strings.Builder
-	page := string(testkit.Must(os.ReadFile("../docs/api.md")))
-	for _, block := range regexp.MustCompile("(?s)```console\n(.*?)```").FindAllStringSubmatch(page, -1) {
+	// The examples of the reference page continue from those of the guide.
+	pages := string(testkit.Must(os.ReadFile("../docs/guides/api.md"))) + string(testkit.Must(os.ReadFile("../docs/api.md")))
+	for _, block := range regexp.MustCompile("(?s)```console\n(.*?)```").FindAllStringSubmatch(pages, -1) {
 		for line := range strings.Lines(block[1]) {
 			if command, ok := strings.CutPrefix(line, "$ "); ok {
 				script.WriteString(command)
