@@ -114,7 +114,11 @@ func execute(root *cobra.Command) error {
 	printHelp := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		cmd, absent = helpTopic(cmd, cmd.Flags().Args())
-		if absent == nil {
+		switch {
+		case absent != nil:
+		case cmd == root:
+			fmt.Fprint(root.OutOrStdout(), rootHelp(root))
+		default:
 			printHelp(cmd, args)
 		}
 	})

@@ -28,7 +28,7 @@ func TestTheReferenceDescribesTheCommandsAsTheyAre(t *testing.T) {
 	fmt.Fprintf(&page, "# The heddle command\n\n<!-- Written by: go test ./internal/programs/cli -run Reference -rewrite -->\n\n%s\n\nEvery command takes:\n\n```\n%s```\n",
 		root.Long, root.PersistentFlags().FlagUsages())
 	for _, group := range root.Groups() {
-		fmt.Fprintf(&page, "\n## %s\n", strings.TrimSuffix(group.Title, ":"))
+		fmt.Fprintf(&page, "\n## %s\n", group.Title)
 		for _, cmd := range root.Commands() {
 			if cmd.GroupID == group.ID {
 				describe(&page, cmd)

@@ -21,18 +21,22 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/stackcmd"
 )
 
+const aboutGroup = "This program"
+
 // addCommands lists every command, in the order of the help's groups.
 func addCommands(root *cobra.Command, con *console.Console) {
-	addGroup(root, "Run work, and Heddle itself", append(stackcmd.Commands(con), doctorcmd.Command(con)))
-	addGroup(root, "Set up a project, and keep it with its repository", append(filecmd.Commands(con), beadcmd.WorkspaceCommands(con)...))
+	addGroup(root, "Run Heddle", append(stackcmd.Commands(con), doctorcmd.Command(con)))
+	addGroup(root, "Set up projects", append(filecmd.Commands(con), beadcmd.WorkspaceCommands(con)...))
 	addGroup(root, "Plan work", append(stackcmd.PlanCommands(con), beadcmd.AuditCommand(con)))
 	addGroup(root, "Find work", beadcmd.ReadCommands(con))
 	addGroup(root, "Change beads", beadcmd.WriteCommands(con))
-	addGroup(root, "Steer dispatch", beadcmd.DispatchCommands(con))
+	addGroup(root, "Steer work", beadcmd.DispatchCommands(con))
 	addGroup(root, "Land code", beadcmd.LandingCommands(con))
-	addGroup(root, "Brief coding agents", beadcmd.GuideCommands(con))
-	addGroup(root, "Operate the fleet", fleetcmd.Commands(con, stackcmd.RerunCommand(con)))
-	root.AddCommand(versionCommand(con))
+	addGroup(root, "Brief coders", beadcmd.GuideCommands(con))
+	addGroup(root, "Run a fleet", fleetcmd.Commands(con, stackcmd.RerunCommand(con)))
+	addGroup(root, aboutGroup, []*cobra.Command{versionCommand(con)})
+	root.SetCompletionCommandGroupID(aboutGroup)
+	root.SetHelpCommandGroupID(aboutGroup)
 }
 
 // Main runs the process's command line, and exits.
@@ -103,7 +107,7 @@ stack. Linked as bd, this program stands in for bd.`,
 
 // addGroup adds commands under one heading of the help.
 func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, command := range commands {
 		command.GroupID = title
 		root.AddCommand(command)

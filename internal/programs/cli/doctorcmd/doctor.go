@@ -51,7 +51,7 @@ func (f finding) withFix(how string) finding {
 func Command(con *console.Console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the database, the controller, the token, the agents, Docker, coders and the inbox",
+		Short: "Check the controller, the agents, Docker, git and the coders, and say how to fix them",
 		Long: `Check the database, the controller, the token, the agents and this host's Docker,
 and that this folder may use its project. If that has a repository, check this host's
 git, and that an agent may use the repository. Start each coder's tool with its flags
