@@ -15,30 +15,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/examples"
 	"github.com/heddle-run/heddle/internal/clients/binding"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
-
-// initResult reports what init did.
-type initResult struct {
-	Project        string               `json:"project"`
-	Prefix         string               `json:"prefix"`
-	CreatedProject bool                 `json:"createdProject"`
-	CreatedFile    bool                 `json:"createdFile"`
-	MergeRule      bool                 `json:"createdMergeRule"`
-	IssuesFile     string               `json:"issuesFile"`
-	Written        []string             `json:"written"`
-	Stealth        bool                 `json:"stealth,omitempty"`
-	Import         *client.ImportResult `json:"import,omitempty"`
-	// Proposal is what a new heddle.yaml has for a folder in a git repository. It is in comments, unless the Coder is ready.
-	Proposal *projectfile.Proposal `json:"proposedRepository,omitempty"`
-	Coder    *coderSetup           `json:"coder,omitempty"`
-
-	unhidden bool
-	shared   console.Safe // It says why the folder has joined another folder's project, or is "".
-}
 
 // initRun holds the state of one `heddle init`.
 type initRun struct {
@@ -59,8 +41,8 @@ func initCommand(con *console.Console) *cobra.Command {
 	in := &initRun{con: con}
 	var example bool
 	cmd := &cobra.Command{
-		Use:   "init",
-		Short: "Make this folder a project, taking in its bd file",
+		Use:   "init [--example [NAME]]",
+		Short: "Make this folder a project, with its bd backlog if it has one",
 		Long: `Create the project, import the bd file in .beads if there is one, write a starter
 heddle.yaml, and have git track and merge that file. It starts no work. If bd keeps
 its beads only in a database, it says how to export them.
@@ -71,10 +53,18 @@ them. Otherwise the starter only proposes a repository section, in comments.
 
 It never changes the settings of a project that exists, so it is safe in a second
 clone. Only --coder, --gate and --dockerfile add to a heddle.yaml that has no workers.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Example: `  heddle init --gate 'make test'
+  heddle init --example coding   # scripts stand in for coders, and their changes land
+  heddle init --example matrix   # a sweep over two parameters`,
+		Args: func(cmd *cobra.Command, args []string) error {
 			if example {
-				return writeExample(con)
+				return cobra.MaximumNArgs(1)(cmd, args)
+			}
+			return cobra.NoArgs(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if example {
+				return writeExample(con, append(args, examples.Names[0])[0])
 			}
 			in.prefix = strings.TrimSuffix(in.prefix, "-")
 			if err := in.completeSetup(cmd); err != nil {
@@ -89,7 +79,7 @@ clone. Only --coder, --gate and --dockerfile add to a heddle.yaml that has no wo
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&in.prefix, "prefix", "p", "", "the `text` that starts new beads' ids (default: the one that bd used, else the project's name)")
-	flags.BoolVar(&example, "example", false, "write a small project that is ready to run, and do nothing else")
+	flags.BoolVar(&example, "example", false, "only write a small project that is ready to run; NAME is primes (the default), coding or matrix")
 	flags.StringVar(&in.setup.coder, "coder", "", "the `tool` that works on beads: claude, codex, gemini or none (default: the first on PATH, or none if HEDDLE_INIT_NO_CODER is set)")
 	flags.StringVar(&in.setup.gate, "gate", "", "the shell `command` that must pass before a change lands, or none (default: guessed from the folder's files)")
 	flags.BoolVar(&in.setup.dockerfile, "dockerfile", false, "write "+dockerfileName+", and run the coder and the gate in its image")
@@ -165,12 +155,26 @@ func (in *initRun) run(ctx context.Context) (err error) {
 	if err := in.prepareFolder(ctx); err != nil {
 		return err
 	}
+	if in.done.Coder != nil {
+		in.done.firstReady, err = in.firstReady(ctx)
+		if err != nil {
+			return err
+		}
+	}
 	for i, written := range in.done.Written {
 		if !filepath.IsAbs(written) {
 			in.done.Written[i] = projectfile.Display(filepath.Join(in.dir, written))
 		}
 	}
 	return nil
+}
+
+func (in *initRun) firstReady(ctx context.Context) (string, error) {
+	reply, err := in.api.ListReadyWithResponse(ctx, in.done.Project, &client.ListReadyParams{Dispatchable: new(true), Limit: new(1)})
+	if err != nil || len(reply.JSON200.Items) == 0 {
+		return "", err
+	}
+	return reply.JSON200.Items[0].ID, nil
 }
 
 // folderToInitialise is the working folder, unless BEADS_DIR names another.
@@ -334,60 +338,4 @@ func (in *initRun) keepOutOfGit(ctx context.Context, rules *projectfile.GitRules
 		in.con.Warnf("stealth does not hide what git tracks already, or what a .gitignore makes an exception for: %s", problem.Few(exposed))
 	}
 	return err
-}
-
-func (done initResult) print(con *console.Console) {
-	if done.CreatedProject {
-		con.Confirmf("Created project %s, with dispatch off; new beads' ids start with %s-", done.Project, done.Prefix)
-	} else {
-		con.Confirmf("Joined project %s, which exists; its settings are as they were", done.Project)
-		if !con.Quiet {
-			con.Printf("%s", done.shared)
-		}
-	}
-	if done.Import != nil {
-		printImport(con, "Imported", done.IssuesFile, *done.Import)
-	}
-	for _, path := range done.Written {
-		switch name := filepath.Base(path); {
-		case done.Stealth:
-			con.Confirmf("Wrote %s", path)
-		case name == ".gitattributes":
-			con.Confirmf("Wrote %s, which lets git merge the beads; commit it", path)
-		case name == "attributes":
-			con.Confirmf("Wrote %s, where a rule kept git from merging the beads", path)
-		case name == ".gitignore":
-			con.Confirmf("Wrote %s, so that git tracks the beads; commit it", path)
-		default:
-			con.Confirmf("Wrote %s; commit it", path)
-		}
-	}
-	if done.Stealth {
-		con.Confirmf("Stealth mode: %s and %s stay out of git, so the beads reach no other clone", projectfile.BeadsDir, projectfile.Name)
-	}
-	if done.unhidden {
-		con.Confirmf("Told git to notice changes to %s again", done.IssuesFile)
-	}
-	if !con.Quiet {
-		done.printNext(con)
-	}
-}
-
-func (done initResult) printNext(con *console.Console) {
-	if done.Coder == nil || !done.Coder.Ready {
-		con.Printf("\nNext: `heddle ready` lists work, `heddle create` files it, and `heddle apply` stores what %s plans.\n", projectfile.Name)
-	}
-	switch {
-	case done.Coder != nil:
-		done.Coder.printNext(con, done.Proposal)
-	case done.Proposal != nil:
-		con.Printf("To have workers' changes tested and landed on a branch of %s, uncomment repository and workers there.\n", describeRemote(done.Proposal))
-	}
-}
-
-func describeRemote(p *projectfile.Proposal) string {
-	if strings.Trim(p.URL, "./") == "" {
-		return "this repository"
-	}
-	return p.URL
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/coder"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
 )
 
 // none, as the value of --coder or --gate, asks for none.
@@ -145,7 +146,7 @@ func readAnswer(ctx context.Context, answers *bufio.Scanner) (string, error) {
 }
 
 // printNext says what remains to be done before a first bead lands.
-func (s *coderSetup) printNext(con *console.Console, p *projectfile.Proposal) {
+func (s *coderSetup) printNext(con *console.Console, p *projectfile.Proposal, firstReady string) {
 	if !s.Ready {
 		flags := "--coder " + string(s.Coder)
 		if s.Image != "" {
@@ -162,17 +163,20 @@ func (s *coderSetup) printNext(con *console.Console, p *projectfile.Proposal) {
 	if p.Empty {
 		con.Printf("  git add -A && git commit -m Start   # a checkout needs a first commit\n")
 	}
-	if len(s.Secrets) > 0 {
-		offer := "HEDDLE_AGENT_SECRETS=" + s.Secrets[0]
-		if os.Getenv(s.Secrets[0]) == "" {
-			offer = s.Secrets[0] + "=... " + offer
-		}
-		con.Printf("  export %s\n", offer)
+	if len(s.Secrets) > 0 && os.Getenv(s.Secrets[0]) == "" {
+		con.Printf("  export %s=...\n", s.Secrets[0])
 	}
 	if s.Image != "" {
 		con.Printf("  %s\n", buildCommand(s.Image))
 	}
-	con.Printf("  heddle doctor\n  heddle create \"What to change\"\n  heddle run\n")
+	steps := [][2]string{{"heddle doctor", "check the set-up, at no cost"}, {`heddle create "What to change"`, "file a bead"}, {"heddle run", "land it"}}
+	if firstReady != "" {
+		steps[1] = [2]string{inbox.Command("run", "--only", firstReady), "land one bead"}
+		steps[2] = [2]string{"heddle run", "land them all; --dry-run lists them first"}
+	}
+	for _, step := range steps {
+		con.Printf("  %-*s   # %s\n", len(steps[1][0]), step[0], step[1])
+	}
 	if s.Image == "" {
 		con.Printf("\nIt runs as you, in its own confined mode. For a container, `heddle init --dockerfile` writes a Dockerfile.\n")
 	}

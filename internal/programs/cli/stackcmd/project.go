@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
+	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/filecmd"
@@ -116,7 +117,18 @@ func (p *projectRun) refuseEmpty(ctx context.Context, plan client.Plan) error {
 func (p *projectRun) dryRunPlan(ctx context.Context, plan client.Plan) (client.PlanResult, error) {
 	plan.DryRun, plan.Only = true, p.only
 	result, err := p.file.Apply(ctx, p.api, plan)
-	if client.Code(err) == "bead_not_found" && p.only != "" {
+	if client.Code(err) != "bead_not_found" || p.only == "" {
+		return result, err
+	}
+	// The plan's own beads come first. A stored bead may also be named without the project's prefix.
+	if p.exists {
+		err = tracker.Project{API: p.api, Name: p.name, Writes: true}.Resolve(ctx, &plan.Only)
+	}
+	if err == nil {
+		p.only = plan.Only
+		result, err = p.file.Apply(ctx, p.api, plan)
+	}
+	if err != nil {
 		err = fmt.Errorf("--only: %w", err)
 	}
 	return result, err
