@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-run/heddle/agentd"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
@@ -49,6 +50,9 @@ func AgentConfig() (agentd.Config, error) {
 	if _, set := os.LookupEnv("HEDDLE_AGENT_REPOSITORIES"); !set {
 		cfg.Repositories = []string{placement.AnyRepository}
 	}
+	if _, set := os.LookupEnv("HEDDLE_AGENT_SECRETS"); !set {
+		cfg.Secrets = coderLogins()
+	}
 	if _, set := os.LookupEnv("HEDDLE_AGENT_CAPACITY"); set && err == nil {
 		cfg.Capacity = env.Capacity
 		if cfg.Capacity < 1 {
@@ -56,6 +60,18 @@ func AgentConfig() (agentd.Config, error) {
 		}
 	}
 	return cfg, err
+}
+
+// coderLogins names the coders' login variables that are set. A worker still gets one only if it lists it under its secrets.
+func coderLogins() (names []string) {
+	for _, name := range coder.Names() {
+		for _, variable := range name.Tool().LoginVariables {
+			if os.Getenv(variable) != "" {
+				names = append(names, variable)
+			}
+		}
+	}
+	return names
 }
 
 // StartAgents starts the owner's agents, and returns once they are online. They

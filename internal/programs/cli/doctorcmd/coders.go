@@ -233,7 +233,7 @@ func (c *coderChecks) checkLogin(w client.Worker) (f finding, found bool) {
 	for _, secret := range w.Secrets {
 		if c.offered != nil && !c.offered[secret] {
 			return newFinding(warning, "no agent offers the secret %s", secret).
-				withFix("Set it, and HEDDLE_AGENT_SECRETS=" + strings.Join(w.Secrets, ",") + ", for `heddle run`, `heddle up` or agentd."), true
+				withFix("Export it where `heddle run`, `heddle up` or agentd starts, with HEDDLE_AGENT_SECRETS=" + strings.Join(w.Secrets, ",") + "."), true
 		}
 	}
 	tool := coder.Name(w.Coder).Tool()

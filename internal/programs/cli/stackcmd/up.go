@@ -18,12 +18,14 @@ func upCommand(con *console.Console) *cobra.Command {
 	var listen string
 	cmd := &cobra.Command{
 		Use:   "up",
-		Short: "Keep a local stack running: PostgreSQL, a controller, agents and the dashboard",
+		Short: "Keep Heddle running on this machine, with its dashboard, and let other hosts join",
 		Long: `Keep a local stack running until Ctrl-C: PostgreSQL, a controller with its
 dashboard, and two agents. Other commands find it with no set-up.
 
 Its data is in HEDDLE_HOME, and survives restarts. The agents take
-HEDDLE_AGENT_CAPACITY, HEDDLE_AGENT_LABELS and HEDDLE_AGENT_SECRETS, as agentd does.`,
+HEDDLE_AGENT_CAPACITY, HEDDLE_AGENT_LABELS, HEDDLE_AGENT_GPUS and
+HEDDLE_AGENT_SECRETS, as agentd does. If the last is not set, they offer the
+coders' API keys that are set, to the workers that list them under secrets.`,
 		Example: "  heddle up\n  heddle up --listen 0.0.0.0:7420   # and print how another host joins",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -36,11 +38,11 @@ HEDDLE_AGENT_CAPACITY, HEDDLE_AGENT_LABELS and HEDDLE_AGENT_SECRETS, as agentd d
 
 // upReport is what `up` prints once it is ready.
 type upReport struct {
-	URL       string                 `json:"url"`
-	Dashboard string                 `json:"dashboard"`
-	Home      localstack.Home        `json:"home"`
-	TokenFile string                 `json:"tokenFile"`
-	Join      *localstack.Invitation `json:"join,omitempty"`
+	URL       string          `json:"url"`
+	Dashboard string          `json:"dashboard"`
+	Home      localstack.Home `json:"home"`
+	TokenFile string          `json:"tokenFile"`
+	Join      *join           `json:"join,omitempty"`
 }
 
 func up(ctx context.Context, con *console.Console, listen string) error {
@@ -68,9 +70,13 @@ func up(ctx context.Context, con *console.Console, listen string) error {
 	return cmp.Or(local.Close(), err)
 }
 
-func announce(ctx context.Context, con *console.Console, stack *localstack.Stack, fleet localstack.Fleet, invite bool) (err error) {
+func announce(ctx context.Context, con *console.Console, stack *localstack.Stack, fleet localstack.Fleet, invite bool) error {
 	report := upReport{URL: stack.URL, Home: stack.Home, TokenFile: stack.Home.TokenPath()}
-	report.Dashboard, err = signInLink(ctx, stack, "")
+	api, err := client.New(client.Config{URL: stack.URL, Token: stack.Token})
+	if err != nil {
+		return err
+	}
+	report.Dashboard, err = signInLink(ctx, api, stack.URL, "")
 	if err != nil {
 		return err
 	}
@@ -79,7 +85,11 @@ func announce(ctx context.Context, con *console.Console, stack *localstack.Stack
 		if err != nil {
 			return err
 		}
-		report.Join = &invitation
+		projects, err := client.Collect(api.Projects(ctx, client.ListProjectsParams{}), 0)
+		if err != nil {
+			return err
+		}
+		report.Join = new(newJoin(invitation, projects))
 	}
 	if os.Getenv("HEDDLE_URL") != "" {
 		con.Warnf("HEDDLE_URL is set: commands that see it call that controller, and not this stack")
@@ -94,23 +104,14 @@ func announce(ctx context.Context, con *console.Console, stack *localstack.Stack
 		row("Agents", describeFleet(fleet))
 		row("Log", homePath(stack.Home.LogPath()))
 		if report.Join != nil {
-			con.Printf("\nTo add a host, run this on it:\n  HEDDLE_URL=%s HEDDLE_TOKEN=%s agentd\n", report.Join.URL, report.Join.Token)
-			if stack.Exposed() {
-				con.Printf("This is plain HTTP, for a network that you trust.\n")
-			} else {
-				con.Printf("Only this host reaches that address: for others, use --listen 0.0.0.0:7420.\n")
-			}
+			report.Join.print(con, stack.Exposed())
 		}
 		con.Printf("\nIn another terminal, `heddle run PATH` and every other command now use it.\n")
 	})
 }
 
 // signInLink returns a link that signs a browser in once, and leads to a page of the dashboard.
-func signInLink(ctx context.Context, stack *localstack.Stack, page string) (string, error) {
-	api, err := client.New(client.Config{URL: stack.URL, Token: stack.Token})
-	if err != nil {
-		return "", err
-	}
+func signInLink(ctx context.Context, api *client.Client, controllerURL, page string) (string, error) {
 	reply, err := api.CreateSignInLinkWithResponse(ctx)
 	if err != nil {
 		return "", err
@@ -118,7 +119,7 @@ func signInLink(ctx context.Context, stack *localstack.Stack, page string) (stri
 	if page != "" {
 		page = "&next=" + page
 	}
-	return stack.URL + reply.JSON201.Path + page, nil
+	return controllerURL + reply.JSON201.Path + page, nil
 }
 
 func describeFleet(fleet localstack.Fleet) console.Safe {

@@ -72,7 +72,7 @@ func (r *runner) outageTimeout() time.Duration {
 func (w *watch) waitUntilDone(ctx context.Context) error {
 	defer func() { w.display.finish(time.Now()) }()
 	if w.stack != nil && w.showsProgress() && w.con.Terminal() && !w.progress.Settled { // A sign-in link must not end up in a log.
-		if link, err := signInLink(ctx, w.stack, "/projects/"+w.name+"/graph"); err == nil {
+		if link, err := signInLink(ctx, w.api, w.stack.URL, "/projects/"+w.name+"/graph"); err == nil {
 			w.heading("Dashboard", link)
 		}
 	}
