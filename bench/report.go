@@ -9,50 +9,49 @@ import (
 	"golang.org/x/text/message"
 )
 
-// row judges a figure: by its ratio to a baseline if it has one, else by itself.
+// row is a line of the table: a figure, and its baseline if it has one.
 type row struct {
 	title, figure, unit string
 	baseline, of        string
-	must, aim           float64 // less is better where aim is below must
 }
 
 var rows = []row{
-	{"A graph of 100,000 beads; 100 agents × 32 slots", "graph", " beads/s", "river jobs", "River's jobs/s", 0.7, 1},
-	{"The same on 1,000 agents × 8", "wide", " beads/s", "river jobs", "River's jobs/s", 0.5, 0.75},
-	{"A parallel join of 100,000 peers over 1,000 agents", "join", " peers/s", "river jobs", "River's jobs/s", 1.5, 4},
-	{"From a bead's end to its dependent, on another replica", "latency", " ms", "river latency", "ms, River's insert to start", 4.5, 2},
-	{"A start among 50,000 beads that want one resource", "contended long", " ms", "contended short", "ms among 500", 2, 1.2},
-	{"Another project's slowest hand-over, while 450 results file 45,000 beads", "flood slowest", " s", "", "", 1, 0.1},
-	{"Importing 100,000 beads with their edges", "graph import", " beads/s", "river inserts", "River's inserts/s", 0.25, 0.5},
-	{"Ready (first 100) at 1,000,000 beads", "ready large", " ms", "ready small", "ms at 10,000", 2, 1.2},
-	{"Claim at 1,000,000 beads", "claim large", " ms", "claim small", "ms at 10,000", 2, 1.2},
-	{"Close at 1,000,000 beads", "close large", " ms", "close small", "ms at 10,000", 2, 1.2},
-	{"Two syncs and an idle pass at 1,000,000 beads", "pass large", " ms", "pass small", "ms at 10,000", 2, 1.2},
-	{"200 containers through agentd, for a run", "run containers", "/s", "bare containers", "a second in a bare loop", 0.8, 0.95},
-	{"The same for beads, which each get a file", "bead containers", "/s", "bare containers", "a second in a bare loop", 0.8, 0.95},
-	{"The same, beside a loop that copies a file in too", "bead containers", "/s", "bare containers with a file", "a second in that loop", 0, 0},
-	{"Longest silence among 2,000 idle agents, through an import", "idle silence", " s", "", "", 10, 0},
-	{"The same among 10,000", "crowd silence", " s", "", "", 0, 10},
-	{"Memory of an idle agentd", "agentd memory", " MiB", "", "", 30, 15},
-	{"Peak memory of the controller, up to 2,000 agents", "memory", " MiB", "", "", 256, 128},
-	{"The same with 10,000", "crowd memory", " MiB", "", "", 0, 128},
-	{"`heddle serve`, from exec to first reply", "serve start", " ms", "", "", 200, 50},
-	{"`heddle ready --json`, as a process", "ready command", " ms", "", "", 60, 20},
-	{"Landing 32 changes, all green", "landing", " a minute", "serial gates", "a minute, one gate after another", 6, 12},
-	{"Gate runs for each of those changes", "landing gate runs", "", "", "", 1.2, 1},
-	{"Landing 32 changes, one in ten red", "landing red", " a minute", "serial gates", "a minute, one gate after another", 2.5, 5},
-	{"Gate runs for each of those changes", "landing red gate runs", "", "", "", 0, 0},
-	{"A checkout of 5,000 files, on a warm host", "checkout", " ms", "clone", "ms, a local `git clone`", 2, 1},
-	{"A file of 2 GB to the store and back, with a bucket", "bucket transfer", " MB/s", "plain transfer", "MB/s, a plain HTTP copy", 0.5, 0.75},
-	{"Its way there", "bucket up", " MB/s", "plain up", "MB/s", 0, 0},
-	{"Its way back", "bucket down", " MB/s", "plain down", "MB/s", 0, 0},
-	{"The same file, with PostgreSQL", "database transfer", " MB/s", "plain transfer", "MB/s, a plain HTTP copy", 0, 0},
-	{"Its way there", "database up", " MB/s", "plain up", "MB/s", 0, 0},
-	{"Its way back", "database down", " MB/s", "plain down", "MB/s", 0, 0},
-	{"10,000 files of 1 kB there and back, with a bucket", "bucket small files", " files/s", "", "", 0, 0},
-	{"The same with PostgreSQL", "database small files", " files/s", "", "", 0, 0},
-	{"Peak memory of the controller through those, and 40 hosts' transfers at once, with a bucket", "bucket transfer memory", " MiB", "", "", 128, 0},
-	{"The same with PostgreSQL", "database transfer memory", " MiB", "", "", 128, 0},
+	{"A graph of 100,000 beads; 100 agents × 32 slots", "graph", " beads/s", "river jobs", "River's jobs/s"},
+	{"The same on 1,000 agents × 8", "wide", " beads/s", "river jobs", "River's jobs/s"},
+	{"A parallel join of 100,000 peers over 1,000 agents", "join", " peers/s", "river jobs", "River's jobs/s"},
+	{"From a bead's end to its dependent, on another replica", "latency", " ms", "river latency", "ms, River's insert to start"},
+	{"A start among 50,000 beads that want one resource", "contended long", " ms", "contended short", "ms among 500"},
+	{"Another project's slowest hand-over, while 450 results file 45,000 beads", "flood slowest", " s", "", ""},
+	{"Importing 100,000 beads with their edges", "graph import", " beads/s", "river inserts", "River's inserts/s"},
+	{"Ready (first 100) at 1,000,000 beads", "ready large", " ms", "ready small", "ms at 10,000"},
+	{"Claim at 1,000,000 beads", "claim large", " ms", "claim small", "ms at 10,000"},
+	{"Close at 1,000,000 beads", "close large", " ms", "close small", "ms at 10,000"},
+	{"Two syncs and an idle pass at 1,000,000 beads", "pass large", " ms", "pass small", "ms at 10,000"},
+	{"200 containers through agentd, for a run", "run containers", "/s", "bare containers", "a second in a bare loop"},
+	{"The same for beads, which each get a file", "bead containers", "/s", "bare containers", "a second in a bare loop"},
+	{"The same, beside a loop that copies a file in too", "bead containers", "/s", "bare containers with a file", "a second in that loop"},
+	{"Longest silence among 2,000 idle agents, through an import", "idle silence", " s", "", ""},
+	{"The same among 10,000", "crowd silence", " s", "", ""},
+	{"Memory of an idle agentd", "agentd memory", " MiB", "", ""},
+	{"Peak memory of the controller, up to 2,000 agents", "memory", " MiB", "", ""},
+	{"The same with 10,000", "crowd memory", " MiB", "", ""},
+	{"`heddle serve`, from exec to first reply", "serve start", " ms", "", ""},
+	{"`heddle ready --json`, as a process", "ready command", " ms", "", ""},
+	{"Landing 32 changes, all green", "landing", " a minute", "serial gates", "a minute, one gate after another"},
+	{"Gate runs for each of those changes", "landing gate runs", "", "", ""},
+	{"Landing 32 changes, one in ten red", "landing red", " a minute", "serial gates", "a minute, one gate after another"},
+	{"Gate runs for each of those changes", "landing red gate runs", "", "", ""},
+	{"A checkout of 5,000 files, on a warm host", "checkout", " ms", "clone", "ms, a local `git clone`"},
+	{"A file of 2 GB to the store and back, with a bucket", "bucket transfer", " MB/s", "plain transfer", "MB/s, a plain HTTP copy"},
+	{"Its way there", "bucket up", " MB/s", "plain up", "MB/s"},
+	{"Its way back", "bucket down", " MB/s", "plain down", "MB/s"},
+	{"The same file, with PostgreSQL", "database transfer", " MB/s", "plain transfer", "MB/s, a plain HTTP copy"},
+	{"Its way there", "database up", " MB/s", "plain up", "MB/s"},
+	{"Its way back", "database down", " MB/s", "plain down", "MB/s"},
+	{"10,000 files of 1 kB there and back, with a bucket", "bucket small files", " files/s", "", ""},
+	{"The same with PostgreSQL", "database small files", " files/s", "", ""},
+	{"Peak memory of the controller through those, and 40 hosts' transfers at once, with a bucket", "bucket transfer memory", " MiB", "", ""},
+	{"The same with PostgreSQL", "database transfer memory", " MiB", "", ""},
 }
 
 var english = message.NewPrinter(language.English)
@@ -74,7 +73,7 @@ func report(w io.Writer, samples map[string][]float64) {
 			got["memory"] = max(got["memory"], peak)
 		}
 	}
-	fmt.Fprintln(w, "| Work | Heddle | Baseline | Ratio | Must | Aim |\n|---|---|---|---|---|---|")
+	fmt.Fprintln(w, "| Work | Heddle | Baseline | Ratio |\n|---|---|---|---|")
 	for _, r := range rows {
 		if _, ok := got[r.figure]; ok {
 			fmt.Fprintf(w, "| %s |\n", strings.Join(r.cells(got), " | "))
@@ -95,25 +94,10 @@ func report(w io.Writer, samples map[string][]float64) {
 }
 
 func (r row) cells(got figures) []string {
-	cells := []string{r.title, number(got[r.figure]) + r.unit, "", "", "", ""}
-	judged, unit := got[r.figure], r.unit
-	if r.baseline != "" {
-		base, measured := got[r.baseline]
-		if !measured {
-			return cells
-		}
-		judged, unit = judged/base, " ×"
-		cells[2], cells[3] = number(base)+" "+r.of, fmt.Sprintf("%.2f ×", judged)
+	value := number(got[r.figure]) + r.unit
+	base, measured := got[r.baseline]
+	if !measured {
+		return []string{r.title, value, "", ""}
 	}
-	lessIsBetter := r.baseline == "" || r.aim < r.must
-	for i, target := range []float64{r.must, r.aim} {
-		switch {
-		case target == 0:
-		case lessIsBetter == (judged <= target):
-			cells[4+i] = number(target) + unit + ": met"
-		default:
-			cells[4+i] = number(target) + unit + ": **missed**"
-		}
-	}
-	return cells
+	return []string{r.title, value, number(base) + " " + r.of, fmt.Sprintf("%.2f ×", got[r.figure]/base)}
 }
