@@ -59,6 +59,35 @@ type Worker struct {
 	AgentLabels []string           `json:"agentLabels,omitempty"`
 }
 
+// fieldRule says what a worker's use of a field asks of the agent that runs it.
+type fieldRule struct {
+	name          string
+	used          bool
+	containerOnly bool
+	// feature keeps the worker off an older agentd, which would ignore the field.
+	feature placement.Feature
+}
+
+// fieldRules has a line for each field that only a container can have, or that not every agentd knows.
+func (w *Worker) fieldRules() []fieldRule {
+	return []fieldRule{
+		{name: "entrypoint", used: len(w.Entrypoint) > 0, containerOnly: true},
+		{name: "user", used: w.User != "", containerOnly: true},
+		{name: "network", used: w.Network != "", containerOnly: true},
+		{name: "cpus", used: w.CPUs != 0, containerOnly: true},
+		{name: "memory", used: w.Memory != "", containerOnly: true},
+		{name: "shmSize", used: w.ShmSize != "", containerOnly: true, feature: placement.ShmSize},
+		{name: "capabilities", used: len(w.Capabilities) > 0, containerOnly: true},
+		{name: "mounts", used: len(w.Mounts) > 0, containerOnly: true, feature: placement.BindMounts},
+		{name: "files", used: len(w.Files) > 0, containerOnly: true},
+		{name: "healthCheck", used: w.HealthCheck != nil, containerOnly: true},
+		{name: "stopGrace", used: w.StopGrace != nil && *w.StopGrace == 0, feature: placement.ImmediateStop},
+		{name: "upload", used: w.HasUpload(), feature: placement.Files},
+		{name: "coder", used: w.Coder != "", feature: placement.Coder(string(w.Coder))},
+		{name: "idleTimeout", used: w.IdleTimeout != nil && *w.IdleTimeout > 0, feature: placement.IdleTimeout},
+	}
+}
+
 // Mount binds a path of the host into a container.
 type Mount struct {
 	Source   string `json:"source"`
@@ -99,26 +128,13 @@ func (w *Worker) Needs() placement.Needs {
 }
 
 // features lists those that an agent must have to run the worker as it is written.
-func (w *Worker) features() (used []placement.Feature) {
-	if len(w.Mounts) > 0 {
-		used = append(used, placement.BindMounts)
+func (w *Worker) features() (needed []placement.Feature) {
+	for _, f := range w.fieldRules() {
+		if f.used && f.feature != "" {
+			needed = append(needed, f.feature)
+		}
 	}
-	if w.ShmSize != "" {
-		used = append(used, placement.ShmSize)
-	}
-	if w.StopGrace != nil && *w.StopGrace == 0 {
-		used = append(used, placement.ImmediateStop)
-	}
-	if w.HasUpload() {
-		used = append(used, placement.Files)
-	}
-	if w.Coder != "" {
-		used = append(used, placement.Coder(string(w.Coder)))
-	}
-	if w.IdleTimeout != nil && *w.IdleTimeout > 0 {
-		used = append(used, placement.IdleTimeout)
-	}
-	return used
+	return needed
 }
 
 // Check refuses a worker that no agent could start. hasRepository says whether there is anything to check out.
@@ -186,23 +202,9 @@ func (w *Worker) checkProcess() error {
 		return problem.Invalidf("it needs an image, or a command to run as a host process")
 	}
 	var mistakes []error
-	for _, field := range []struct {
-		name string
-		set  bool
-	}{
-		{"entrypoint", len(w.Entrypoint) > 0},
-		{"user", w.User != ""},
-		{"network", w.Network != ""},
-		{"cpus", w.CPUs != 0},
-		{"memory", w.Memory != ""},
-		{"shmSize", w.ShmSize != ""},
-		{"capabilities", len(w.Capabilities) > 0},
-		{"mounts", len(w.Mounts) > 0},
-		{"files", len(w.Files) > 0},
-		{"healthCheck", w.HealthCheck != nil},
-	} {
-		if field.set {
-			mistakes = append(mistakes, problem.Invalidf("only a container can have this, and there is no image").At(field.name))
+	for _, f := range w.fieldRules() {
+		if f.used && f.containerOnly {
+			mistakes = append(mistakes, problem.Invalidf("only a container can have this, and there is no image").At(f.name))
 		}
 	}
 	return errors.Join(mistakes...)
