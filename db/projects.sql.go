@@ -210,8 +210,9 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 const projectListForPass = `-- name: ProjectListForPass :many
 SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, coalesce(branch, 'null')::text AS branch,
        rate_limits::text AS rate_limits, pause_reason, pause_until, lease_until, lease_only,
-       ARRAY(SELECT q.bead_id FROM queue q WHERE q.project_id = projects.id AND q.kind = 'plan')::text[] AS requested
-FROM projects WHERE id = ANY ($1::bigint[])
+       ARRAY(SELECT lanes.bead_id FROM unnest($1::text[]) AS k (kind), LATERAL (
+           SELECT q.bead_id FROM queue q WHERE q.project_id = projects.id AND q.kind = k.kind ORDER BY q.worker, q.waits_on) lanes)::text[] AS requested
+FROM projects WHERE id = ANY ($2::bigint[])
 `
 
 type ProjectListForPassRow struct {
@@ -230,8 +231,9 @@ type ProjectListForPassRow struct {
 }
 
 // What a pass reads of its projects. The JSON is read in Go, a project at a time, so that one which cannot be read spoils no other.
-func (q *Queries) ProjectListForPass(ctx context.Context, ids []int64) ([]*ProjectListForPassRow, error) {
-	rows, err := q.db.Query(ctx, projectListForPass, ids)
+// The requests are read in the order of their lanes, since any other index would read the whole queue.
+func (q *Queries) ProjectListForPass(ctx context.Context, onRequestKinds []string, iDs []int64) ([]*ProjectListForPassRow, error) {
+	rows, err := q.db.Query(ctx, projectListForPass, onRequestKinds, iDs)
 	if err != nil {
 		return nil, err
 	}

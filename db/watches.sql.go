@@ -29,12 +29,13 @@ func (q *Queries) WatchAgents(ctx context.Context, silentSince time.Time) (*Watc
 }
 
 const watchAnyAttempt = `-- name: WatchAnyAttempt :one
-SELECT coalesce((SELECT true FROM peers WHERE project_id = $1 AND project_id <> 0 AND state <> 'removed' AND NOT written_off AND removal_error = '' AND kind <> 'plan' LIMIT 1), false)::boolean
+SELECT coalesce((SELECT true FROM peers WHERE project_id = $1 AND project_id <> 0 AND state <> 'removed' AND NOT written_off AND removal_error = ''
+                 AND kind <> ALL ($2::text[]) LIMIT 1), false)::boolean
 `
 
-// Says whether one of the project's attempts is still to end.
-func (q *Queries) WatchAnyAttempt(ctx context.Context, projectID int64) (bool, error) {
-	row := q.db.QueryRow(ctx, watchAnyAttempt, projectID)
+// Says whether one of the attempts that the project dispatched is still to end.
+func (q *Queries) WatchAnyAttempt(ctx context.Context, projectID int64, onRequestKinds []string) (bool, error) {
+	row := q.db.QueryRow(ctx, watchAnyAttempt, projectID, onRequestKinds)
 	var column_1 bool
 	err := row.Scan(&column_1)
 	return column_1, err

@@ -24,10 +24,12 @@ WHERE unplaceable <> '{}'
    OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND (SELECT true FROM queue q WHERE q.project_id = projects.id LIMIT 1);
 
 -- What a pass reads of its projects. The JSON is read in Go, a project at a time, so that one which cannot be read spoils no other.
+-- The requests are read in the order of their lanes, since any other index would read the whole queue.
 -- name: ProjectListForPass :many
 SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, coalesce(branch, 'null')::text AS branch,
        rate_limits::text AS rate_limits, pause_reason, pause_until, lease_until, lease_only,
-       ARRAY(SELECT q.bead_id FROM queue q WHERE q.project_id = projects.id AND q.kind = 'plan')::text[] AS requested
+       ARRAY(SELECT lanes.bead_id FROM unnest(@on_request_kinds::text[]) AS k (kind), LATERAL (
+           SELECT q.bead_id FROM queue q WHERE q.project_id = projects.id AND q.kind = k.kind ORDER BY q.worker, q.waits_on) lanes)::text[] AS requested
 FROM projects WHERE id = ANY (@ids::bigint[]);
 
 -- The projects that have updates to settle, or something that the clock has made due.

@@ -53,9 +53,10 @@ SELECT min(at)::timestamptz FROM (
     SELECT unnest(ARRAY[p.lease_until, p.pause_until]) FROM projects p WHERE p.id = @project_id
 ) times WHERE at > @now::timestamptz;
 
--- Says whether one of the project's attempts is still to end.
+-- Says whether one of the attempts that the project dispatched is still to end.
 -- name: WatchAnyAttempt :one
-SELECT coalesce((SELECT true FROM peers WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND NOT written_off AND removal_error = '' AND kind <> 'plan' LIMIT 1), false)::boolean;
+SELECT coalesce((SELECT true FROM peers WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND NOT written_off AND removal_error = ''
+                 AND kind <> ALL (@on_request_kinds::text[]) LIMIT 1), false)::boolean;
 
 -- Says whether a bead waits for an attempt at its work, now or after a retry's delay.
 -- name: WatchAnyWorkQueued :one

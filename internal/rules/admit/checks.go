@@ -148,7 +148,7 @@ func (c *Checks) Check(r *attempt.Request) Refusal {
 	if c.hasPeer[r.BeadID] {
 		found.Add("peer_leaving", "the last peer of %s has yet to be removed", r.BeadID)
 	}
-	found = slices.Concat(found, c.Full(r.Kind), c.Barred(r.Kind, c.workerOf(r)))
+	found = slices.Concat(found, c.Full(r.Kind), c.Barred(r.Kind, r.RunBy(c.project.Settings)))
 	if !r.Kind.Rules().Exempt {
 		found = append(found, c.project.BeadOverBudget(r.BeadID)...)
 	}
@@ -186,10 +186,6 @@ func (c *Checks) Offer(r *attempt.Request) Refusal {
 // Start accounts for a request that got a slot, and returns what it now holds.
 func (c *Checks) Start(r *attempt.Request) dispatch.Footprint {
 	footprint := c.Footprint(r)
-	c.hold(Holder{BeadID: r.BeadID, Kind: r.Kind, Footprint: footprint, Worker: c.workerOf(r), Began: c.project.Now})
+	c.hold(Holder{BeadID: r.BeadID, Kind: r.Kind, Footprint: footprint, Worker: r.RunBy(c.project.Settings), Began: c.project.Now})
 	return footprint
-}
-
-func (c *Checks) workerOf(r *attempt.Request) string {
-	return r.Kind.Rules().Worker(c.project.Settings, r.Worker)
 }

@@ -3,6 +3,7 @@
 package attempt
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 // Kind names what an attempt is for. It is stored with the queue's entry, and then with the peer.
 type Kind string
 
-// Rules are all that the rest of Heddle knows of a kind.
+// Rules are what the queue, the pass, settling and the explanations know of a kind.
 type Rules struct {
 	// Noun names an attempt in its bead's history.
 	Noun string
@@ -36,7 +37,7 @@ type Rules struct {
 	ReadOnly string
 
 	// Request fills in the rank and the rest of what is particular to the kind, and reports whether the bead wants such an attempt.
-	// It may read only what the query BeadGetOutlines does.
+	// No two kinds may want the same bead. It cannot read texts, metadata or edges, which the query BeadGetOutlines leaves out.
 	Request func(t *bead.Tracked, r *Request) bool
 	// Worker names the worker that runs a request for the given one, or "" if the project leaves such attempts to people.
 	Worker func(s *dispatch.Settings, requested string) string
@@ -45,7 +46,7 @@ type Rules struct {
 	Read func(file []byte, ending *dispatch.Ending) (*Filing, error)
 	// Refusal begins the cause of an attempt whose result was refused.
 	Refusal string
-	// End applies an ending to the bead, whose current attempt it is.
+	// End applies an ending to the bead, whose current attempt it is. It must clear the bead's Peer.
 	End func(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy, now time.Time) Outcome
 }
 
@@ -101,6 +102,22 @@ func define(name Kind, r Rules) Kind {
 	kinds, rules[name] = append(kinds, name), &r
 	return name
 }
+
+// Kinds lists every kind.
+func Kinds() []Kind { return slices.Clone(kinds) }
+
+// Names lists the kinds whose rules match. A query takes such a list, so that no rule is repeated in SQL.
+func Names(match func(*Rules) bool) (names []string) {
+	for _, kind := range kinds {
+		if match(kind.Rules()) {
+			names = append(names, string(kind))
+		}
+	}
+	return names
+}
+
+// OnRequestKinds lists the kinds that are OnRequest.
+func OnRequestKinds() []string { return Names(func(r *Rules) bool { return r.OnRequest }) }
 
 // Rules gives the kind's rules. A run's peer has no kind, and gets zero rules.
 func (k Kind) Rules() *Rules {

@@ -20,9 +20,9 @@ var Gate = define("gate", Rules{
 	End:      endGate,
 })
 
-// requestGate ranks ahead of all else, in the order of the merge queue.
+// requestGate ranks gates in the order of the merge queue.
 func requestGate(t *bead.Tracked, r *Request) bool {
-	requestCheck(t, r, -3)
+	requestCheck(t, r, gatePriority)
 	return t.Landing.Check == landing.Gate || t.Landing.Check == landing.Baseline
 }
 

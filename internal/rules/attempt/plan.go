@@ -23,9 +23,8 @@ var Plan = define("plan", Rules{
 	End:       endPlan,
 })
 
-// requestPlan ranks ahead of all else, since a person is waiting.
 func requestPlan(t *bead.Tracked, r *Request) bool {
-	r.Rank = Rank{Priority: -4, SinceUs: t.CreatedAt.UnixMicro(), BeadID: t.ID}
+	r.Rank = Rank{Priority: planPriority, SinceUs: t.CreatedAt.UnixMicro(), BeadID: t.ID}
 	return t.IsPlan() && t.Status == bead.Open && t.Hold.Kind == ""
 }
 

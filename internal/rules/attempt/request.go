@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
 )
 
 // Request is an attempt that wants a slot. It has all that placing needs, so placing reads no bead.
 type Request struct {
 	Rank
 	Kind     Kind
-	Worker   string   // as the bead asks for it: see Rules.Worker
+	Worker   string   // as the bead asks for it: see RunBy
 	Number   int      // of the attempt, from 1
 	Labels   []string // those that may give it a footprint
 	Failures Failures
@@ -22,7 +23,10 @@ type Request struct {
 	BeadUpdatedAt time.Time
 }
 
-// Failures names the agents that a request had better not go to again.
+// RunBy names the worker that runs the request, or "" if the project leaves such attempts to people.
+func (r *Request) RunBy(s *dispatch.Settings) string { return r.Kind.Rules().Worker(s, r.Worker) }
+
+// Failures names the agents that a request should not go to again.
 type Failures struct {
 	On         []string // those on which the bead's last attempts failed
 	NoInputsOn []string // those that could not give it its inputs
@@ -37,6 +41,14 @@ type Rank struct {
 	SinceUs  int64 // Unix microseconds
 	BeadID   string
 }
+
+// A bead's own work has its priority, from 0. Every other kind of attempt goes ahead of that.
+const (
+	planPriority     = -4 // A person is waiting for it.
+	gatePriority     = -3 // The merge queue is waiting for it.
+	reviewPriority   = -2
+	validatePriority = -1 // A verdict may release much else.
+)
 
 // RankOf gives the place of a bead's own work.
 func RankOf(t *bead.Tracked) Rank { return Rank{t.Priority, t.CreatedAt.UnixMicro(), t.ID} }

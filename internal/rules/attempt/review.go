@@ -21,9 +21,9 @@ var Review = define("review", Rules{
 	End:      endReview,
 })
 
-// requestReview ranks behind gates, and ahead of new work.
+// requestReview ranks the oldest change first.
 func requestReview(t *bead.Tracked, r *Request) bool {
-	requestCheck(t, r, -2)
+	requestCheck(t, r, reviewPriority)
 	r.SinceUs = t.Landing.Change
 	return t.Landing.Check == landing.Review
 }

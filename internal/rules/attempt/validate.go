@@ -20,9 +20,9 @@ var Validate = define("validate", Rules{
 	End:      endValidation,
 })
 
-// requestValidation ranks ahead of all work, since a verdict may release much else. The epic that has waited longest is first.
+// requestValidation ranks the epic that has waited longest first.
 func requestValidation(t *bead.Tracked, r *Request) bool {
-	r.Rank = Rank{Priority: -1, SinceUs: t.UpdatedAt.UnixMicro(), BeadID: t.ID}
+	r.Rank = Rank{Priority: validatePriority, SinceUs: t.UpdatedAt.UnixMicro(), BeadID: t.ID}
 	return t.Phase == bead.Awaiting && epic.SetAside(t, r.DeferredUntil) == ""
 }
 

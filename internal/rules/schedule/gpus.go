@@ -38,7 +38,6 @@ func (t *turn) LastGPUAt() time.Time { return t.project.LastGPUAt }
 // ClaimGPUs claims for the best request that needs GPUs, and that nothing in its project keeps from starting.
 func (t *turn) ClaimGPUs(pool *placement.Pool) {
 	p := t.project
-	workerOf := func(r *attempt.Request) string { return r.Kind.Rules().Worker(p.Settings, r.Worker) }
 	var checks *admit.Checks
 	mayStart := func(r *attempt.Request) bool {
 		if checks.Check(r).Refused() {
@@ -48,7 +47,7 @@ func (t *turn) ClaimGPUs(pool *placement.Pool) {
 	}
 	var waiting []*attempt.Request
 	for _, lane := range p.Lanes {
-		if len(lane.Requests) == 0 || p.Settings.Workers[workerOf(lane.Requests[0])].GPUs == 0 {
+		if len(lane.Requests) == 0 || p.Settings.Workers[lane.RunBy(p.Settings)].GPUs == 0 {
 			continue
 		}
 		if checks == nil {
@@ -60,8 +59,8 @@ func (t *turn) ClaimGPUs(pool *placement.Pool) {
 	}
 	slices.SortFunc(waiting, func(a, b *attempt.Request) int { return a.Compare(b.Rank) })
 	for _, r := range waiting {
-		if pool.ClaimGPUs(p.NeedsAfter(workerOf(r), r.Failures)) {
-			t.claimedFor = workerOf(r)
+		if pool.ClaimGPUs(p.NeedsAfter(r.RunBy(p.Settings), r.Failures)) {
+			t.claimedFor = r.RunBy(p.Settings)
 			return
 		}
 	}

@@ -4,6 +4,7 @@
 package schedule
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -44,6 +45,9 @@ type Project struct {
 	Lanes      []*Lane
 }
 
+// ScopeIDs lists the beads of Scope, or is nil for all.
+func (p *Project) ScopeIDs() []string { return slices.Collect(maps.Keys(p.Scope)) }
+
 // LaneKey is what the requests of a lane share. What stops one of them for these reasons stops them all,
 // so a plan reads no further in that lane, and a start costs the same at any length of queue.
 type LaneKey struct {
@@ -51,6 +55,9 @@ type LaneKey struct {
 	Worker  string
 	WaitsOn admit.LockKey // a part of the footprint of each, or ""
 }
+
+// RunBy names the worker that runs the lane's requests.
+func (k LaneKey) RunBy(s *dispatch.Settings) string { return k.Kind.Rules().Worker(s, k.Worker) }
 
 // Lane is the start of one lane of a queue.
 type Lane struct {

@@ -36,9 +36,8 @@ func (t *turn) begin() {
 	t.random = rand.New(rand.NewPCG(uint64(p.ID), uint64(p.Now.UnixMicro())))
 	halted := len(p.Halted()) > 0
 	for _, lane := range p.Lanes {
-		rules := lane.Kind.Rules()
-		worker := rules.Worker(p.Settings, lane.Worker)
-		if _, defined := p.Settings.Workers[worker]; defined && len(lane.Requests) > 0 && (!halted || rules.OnRequest) {
+		worker := lane.RunBy(p.Settings)
+		if _, defined := p.Settings.Workers[worker]; defined && len(lane.Requests) > 0 && (!halted || lane.Kind.Rules().OnRequest) {
 			t.lanes = append(t.lanes, &cursor{Lane: lane, worker: worker})
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/planning"
+	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -92,18 +93,24 @@ func (h *queueHead) unplaceable(project admit.Project, pool *placement.Pool) (ob
 	return project.Unplaceable(pool, h.Worker, attempt.Failures{NoInputsOn: h.NoInputsOn}), true
 }
 
+// waitingLanes reads the start of each of a project's lanes, with the requests that wait out a retry's delay.
+func waitingLanes(ctx context.Context, v *graph.View, scope []string) ([]*schedule.Lane, error) {
+	lanes, err := queue.Heads{ProjectIDs: []int64{v.Project.ID}, Scope: scope, Now: v.Now, WithRetries: true, PerLane: firstPage}.Read(ctx, v.Tx)
+	return lanes[v.Project.ID], err
+}
+
 // queueHeads gives one for each worker that has an attempt waiting, in the order of their names.
 func queueHeads(ctx context.Context, v *graph.View, scope []string) ([]*queueHead, error) {
-	lanes, err := queue.Heads{ProjectIDs: []int64{v.Project.ID}, Scope: scope, Now: v.Now, WithRetries: true, PerLane: 1}.Read(ctx, v.Tx)
+	lanes, err := waitingLanes(ctx, v, scope)
 	if err != nil {
 		return nil, err
 	}
 	first := map[string]*attempt.Request{} // by worker
 	needsDispatch := map[string]bool{}
-	for _, lane := range lanes[v.Project.ID] {
-		worker, head := lane.Kind.Rules().Worker(&v.Project.Settings, lane.Worker), lane.Requests[0]
-		needsDispatch[worker] = needsDispatch[worker] || !lane.Kind.Rules().OnRequest
-		leftToPeople := worker == "" && !lane.Kind.Rules().IsWork && !lane.Kind.Rules().OnRequest
+	for _, lane := range lanes {
+		rules, worker, head := lane.Kind.Rules(), lane.RunBy(&v.Project.Settings), lane.Requests[0]
+		needsDispatch[worker] = needsDispatch[worker] || !rules.OnRequest
+		leftToPeople := worker == "" && !rules.IsWork && !rules.OnRequest
 		if !leftToPeople && (first[worker] == nil || head.Compare(first[worker].Rank) < 0) {
 			first[worker] = head
 		}
@@ -216,7 +223,7 @@ func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string
 			item.HoldsWork = slices.ContainsFunc(p.Footprint.Resources, func(resource string) bool { return slices.Contains(wanted, resource) })
 		}
 		key := inbox.ID(p.AgentID, cause)
-		if i, told := first[key]; told {
+		if i, listed := first[key]; listed {
 			items[i].HoldsWork = items[i].HoldsWork || item.HoldsWork
 			continue
 		}

@@ -16,17 +16,17 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// keepers are the peers that hold their slots until a person acts.
-type keepers struct {
+// keptSlots are the slots whose peers stay until a person acts.
+type keptSlots struct {
 	unremovable []*unremovablePeer
 	ofRuns      []scenario.Holding
 	onlyGPUs    bool // An agent has a slot left, but too few GPUs.
 }
 
-func (k keepers) none() bool { return len(k.unremovable)+len(k.ofRuns) == 0 }
+func (k keptSlots) none() bool { return len(k.unremovable)+len(k.ofRuns) == 0 }
 
-// filling returns those that are on the agents which could run a worker, or none if they leave one of those agents a slot and enough GPUs.
-func (k keepers) filling(pool *placement.Pool, needs placement.Needs) (filling keepers) {
+// blocking returns the kept slots of the agents that could run a worker, or none if one of those agents has another slot and enough GPUs.
+func (k keptSlots) blocking(pool *placement.Pool, needs placement.Needs) (blocking keptSlots) {
 	limits, gpuLimits := pool.Limits(needs), pool.GPULimits(needs)
 	held, heldGPUs := map[string]int{}, map[string]int{}
 	for _, p := range k.unremovable {
@@ -39,9 +39,9 @@ func (k keepers) filling(pool *placement.Pool, needs placement.Needs) (filling k
 	}
 	for agent, limit := range limits {
 		if held[agent] < limit && (needs.GPUs == 0 || heldGPUs[agent]+needs.GPUs <= gpuLimits[agent]) {
-			return keepers{}
+			return keptSlots{}
 		}
-		filling.onlyGPUs = filling.onlyGPUs || held[agent] < limit
+		blocking.onlyGPUs = blocking.onlyGPUs || held[agent] < limit
 	}
 	inTheWay := func(agent string, gpus int) bool {
 		limit, usable := limits[agent]
@@ -49,45 +49,45 @@ func (k keepers) filling(pool *placement.Pool, needs placement.Needs) (filling k
 	}
 	for _, p := range k.unremovable {
 		if inTheWay(p.AgentID, len(p.GPUs)) {
-			filling.unremovable = append(filling.unremovable, p)
+			blocking.unremovable = append(blocking.unremovable, p)
 		}
 	}
 	for _, h := range k.ofRuns {
 		if inTheWay(h.AgentID, h.GPUs) {
-			filling.ofRuns = append(filling.ofRuns, h)
+			blocking.ofRuns = append(blocking.ofRuns, h)
 		}
 	}
-	return filling
+	return blocking
 }
 
-// what names the thing that they keep.
-func (k keepers) what() string {
+// noun names what the worker lacks.
+func (k keptSlots) noun() string {
 	if k.onlyGPUs {
 		return "GPU"
 	}
 	return "slot"
 }
 
-// runIDs gives the runs whose peers are among them, oldest first.
-func (k keepers) runIDs() []string {
+// runIDs lists the runs that keep slots, oldest first.
+func (k keptSlots) runIDs() []string {
 	ids := db.Map(k.ofRuns, func(h scenario.Holding) int64 { return h.RunID })
 	slices.Sort(ids)
 	return db.Map(slices.Compact(ids), func(id int64) string { return strconv.FormatInt(id, 10) })
 }
 
-// obstacles tells of the runs among them, if there are any.
-func (k keepers) obstacles() (found problem.Obstacles) {
+// obstacles names the runs that keep slots, if there are any.
+func (k keptSlots) obstacles() (found problem.Obstacles) {
 	if len(k.ofRuns) > 0 {
 		names := db.Map(k.runIDs(), func(id string) string { return "run " + id })
-		found.Add("slots_kept", "no %s will become free: nothing stops the peers of %s", k.what(), problem.Few(names))
+		found.Add("slots_kept", "no %s will become free: nothing stops the peers of %s", k.noun(), problem.Few(names))
 	}
 	return found
 }
 
-// keepersOfEverySlot returns a lookup for workers whose agents are full, which finds none if one of
+// keptSlotsFinder returns a look-up for workers whose agents are full, which finds nothing if one of
 // their slots will become free. It reads the fleet's peers at most once, however many workers it is asked about.
-func keepersOfEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool) func(worker string) (keepers, error) {
-	all := sync.OnceValues(func() (k keepers, err error) {
+func keptSlotsFinder(ctx context.Context, v *graph.View, pool *placement.Pool) func(worker string) (keptSlots, error) {
+	all := sync.OnceValues(func() (k keptSlots, err error) {
 		k.unremovable, err = v.Tx.PeerListUnremovable(ctx)
 		if err != nil {
 			return k, err
@@ -95,21 +95,21 @@ func keepersOfEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool
 		k.ofRuns, err = runs.LongLivedHoldings(ctx, v.Tx, pool, v.Now)
 		return k, err
 	})
-	return func(worker string) (keepers, error) {
+	return func(worker string) (keptSlots, error) {
 		k, err := all()
-		return k.filling(pool, v.Project.Rules().Needs(worker)), err
+		return k.blocking(pool, v.Project.Rules().Needs(worker)), err
 	}
 }
 
 // noSlotItems lists the workers whose every slot is kept by peers of runs and other projects.
 // The project's own unremovable peers have items already.
 func noSlotItems(ctx context.Context, v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item, _ error) {
-	keepersOf := keepersOfEverySlot(ctx, v, pool)
+	keptFor := keptSlotsFinder(ctx, v, pool)
 	for _, head := range heads {
 		if !v.Project.Rules().Unplaceable(pool, head.Worker, attempt.Failures{}).Has("agents_full") {
 			continue
 		}
-		k, err := keepersOf(head.Worker)
+		k, err := keptFor(head.Worker)
 		if err != nil {
 			return nil, err
 		}
@@ -120,7 +120,7 @@ func noSlotItems(ctx context.Context, v *graph.View, pool *placement.Pool, heads
 	return items, nil
 }
 
-func noSlotItem(v *graph.View, head *queueHead, k keepers) inbox.Item {
+func noSlotItem(v *graph.View, head *queueHead, k keptSlots) inbox.Item {
 	item := cannotStartItem(v, head)
 	makeRoom := func(agentID string) string {
 		if k.onlyGPUs {
@@ -134,7 +134,7 @@ func noSlotItem(v *graph.View, head *queueHead, k keepers) inbox.Item {
 		return item
 	}
 	first := k.unremovable[0]
-	item.Detail, item.Since = item.Detail+", since peers that cannot be removed keep every "+k.what()+": "+describeUnremovable(first), first.ExitedAt
+	item.Detail, item.Since = item.Detail+", since peers that cannot be removed keep every "+k.noun()+": "+describeUnremovable(first), first.ExitedAt
 	item.Commands = []string{inbox.Command("peers", "show", first.ID.String()), makeRoom(first.AgentID)}
 	return item
 }

@@ -17,30 +17,30 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// This file tells of budgets, rate limits and refused logins: among a project's obstacles, and in the inbox.
+// This file reports budgets, rate limits and refused logins: among a project's obstacles, and in the inbox.
 
 const (
-	// beadsTold bounds the beads that a project's obstacles name for having reached their own budget.
-	beadsTold = 5
+	// maxOverBudgetListed bounds the beads that a project's obstacles name for having reached their own budget.
+	maxOverBudgetListed = 5
 	// longHold is the length of a rate limit that a person may want to do something about.
 	longHold = time.Hour
 )
 
 // limits lists the budgets and rate limits that hold the work which is waiting.
 func (x *explainer) limits(ctx context.Context, p *Progress, scope []string) (problem.Obstacles, error) {
-	gate := x.Project.Settings.Repository.GateWorker()
+	gate := x.project.Settings.Repository.GateWorker()
 	if p.Dispatchable+p.Retrying == 0 && slices.Equal(p.Workers, []string{gate}) {
 		return nil, nil
 	}
 	found := x.project.OverBudget()
-	for _, worker := range x.Project.Settings.WorkerNames() {
+	for _, worker := range x.project.Settings.WorkerNames() {
 		if p.Retrying > 0 || slices.Contains(p.Workers, worker) {
 			found = append(found, x.checks.Held(worker)...)
 		}
 	}
-	held, err := heldByOwnBudget(ctx, x.View, x.project.Project)
+	held, err := heldByOwnBudget(ctx, x.view, x.project.Project)
 	held = slices.DeleteFunc(held, func(row *db.Queue) bool { return !graph.InScope(scope, row.BeadID) })
-	for _, row := range held[:min(len(held), beadsTold)] {
+	for _, row := range held[:min(len(held), maxOverBudgetListed)] {
 		found = append(found, x.project.BeadOverBudget(row.BeadID)...)
 	}
 	return found, err
@@ -122,7 +122,7 @@ func loginItems(v *graph.View, waiting map[string]bool, pool func() (*placement.
 		}
 		needs := v.Project.Rules().Needs(worker)
 		refused := agents.RefusedLogins(needs.Spec)
-		// Workers that are defined alike share a refusal. It is told of the one that met it, and of any that it holds up.
+		// Workers that are defined alike share a refusal. It is listed for the one that met it, and for any that it holds up.
 		metIt := func(l placement.Login) bool { return l.ProjectID == v.Project.ID && l.Worker == worker }
 		if len(refused) == 0 || !waiting[worker] && !slices.ContainsFunc(slices.Collect(maps.Values(refused)), metIt) {
 			continue

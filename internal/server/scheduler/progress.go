@@ -3,7 +3,6 @@ package scheduler
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/heddle-run/heddle/internal/server/board"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/graph"
-	"github.com/heddle-run/heddle/internal/server/queue"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -92,18 +90,18 @@ func (p *Progress) UnderWay() bool { return !p.Stalled && (p.beadsUnderWay() > 0
 func (x *explainer) inScope(id string) bool { return x.project.Scope == nil || x.project.Scope[id] }
 
 func (x *explainer) progress(ctx context.Context, family []string) (p Progress, err error) {
-	p.Counts, err = board.Count(ctx, x.View, family)
+	p.Counts, err = board.Count(ctx, x.view, family)
 	if err != nil {
 		return p, err
 	}
-	peers, err := x.Tx.PeerListOfProject(ctx, x.Project.ID)
+	peers, err := x.view.Tx.PeerListOfProject(ctx, x.project.ID)
 	if err != nil {
 		return p, err
 	}
 	peers = slices.DeleteFunc(peers, func(row *db.PeerListOfProjectRow) bool {
 		return family != nil && !x.inScope(row.BeadID) || row.Kind.Rules().OnRequest
 	})
-	p.queue, err = changes.ActivityOf(ctx, x.View)
+	p.queue, err = changes.ActivityOf(ctx, x.view)
 	if err != nil {
 		return p, err
 	}
@@ -119,8 +117,8 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 		}
 		p.Obstacles = append(p.Obstacles, limits...)
 	}
-	if p.Landing > 0 || slices.ContainsFunc(p.Workers, x.Project.Settings.Checkouts) {
-		p.Obstacles = append(p.Obstacles, changes.Obstacles(x.View)...)
+	if p.Landing > 0 || slices.ContainsFunc(p.Workers, x.project.Settings.Checkouts) {
+		p.Obstacles = append(p.Obstacles, changes.Obstacles(x.view)...)
 	}
 	if p.Dispatchable > 0 {
 		p.Obstacles = append(p.Obstacles, x.checks.Full(attempt.Work)...)
@@ -155,13 +153,13 @@ func (x *explainer) explainWorker(name string, p *Progress) error {
 	if !obstacles.Has("agents_full") {
 		return nil
 	}
-	k, err := x.keepersOf(name)
+	k, err := x.keptSlots(name)
 	switch peers := k.unremovable; {
 	case k.none():
 		p.awaitsSlot = true
 	case len(k.ofRuns) > 0:
 		p.Obstacles.Add("slots_kept", "worker %s: %s", name, k.obstacles()[0].Detail)
-	case peers[0].ProjectID != x.Project.ID || !x.inScope(peers[0].BeadID): // The others are among the attempts.
+	case peers[0].ProjectID != x.project.ID || !x.inScope(peers[0].BeadID): // The others are among the attempts.
 		p.Obstacles.Add("unremovable", "worker %s: %s", name, describeUnremovable(peers[0]))
 	}
 	return err
@@ -169,7 +167,7 @@ func (x *explainer) explainWorker(name string, p *Progress) error {
 
 // explainInputs adds the beads at the head of the queue whose worker could start, but on no agent that can give them their inputs.
 func (x *explainer) explainInputs(ctx context.Context, p *Progress, family []string) error {
-	heads, err := queueHeads(ctx, x.View, family)
+	heads, err := queueHeads(ctx, x.view, family)
 	for _, head := range heads {
 		obstacles, forInputs := head.unplaceable(x.project.Project, x.pool)
 		if !forInputs {
@@ -186,7 +184,7 @@ func (x *explainer) explainInputs(ctx context.Context, p *Progress, family []str
 func (x *explainer) attempts(ctx context.Context, peers []*db.PeerListOfProjectRow) ([]Attempt, error) {
 	slices.SortFunc(peers, func(a, b *db.PeerListOfProjectRow) int { return cmp.Compare(a.ID, b.ID) })
 	peers = peers[:min(len(peers), attemptsShown)]
-	rows, err := x.Tx.BeadGetMany(ctx, x.Project.ID, db.Map(peers, func(p *db.PeerListOfProjectRow) string { return p.BeadID }))
+	rows, err := x.view.Tx.BeadGetMany(ctx, x.project.ID, db.Map(peers, func(p *db.PeerListOfProjectRow) string { return p.BeadID }))
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +194,7 @@ func (x *explainer) attempts(ctx context.Context, peers []*db.PeerListOfProjectR
 
 // explainStuck names the agents that hold the project's peers and are not getting on with them, and counts those peers.
 func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress) (stuck int, err error) {
-	agents, told := map[string]*db.Agent{}, map[string]bool{}
+	agents, listed := map[string]*db.Agent{}, map[string]bool{}
 	for _, running := range p.Attempts {
 		a := agents[running.AgentID]
 		if a == nil {
@@ -218,8 +216,8 @@ func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress
 			continue
 		}
 		stuck++
-		if !told[a.ID] {
-			told[a.ID] = true
+		if !listed[a.ID] {
+			listed[a.ID] = true
 			p.Obstacles = append(p.Obstacles, found...)
 		}
 	}
@@ -232,8 +230,8 @@ func (x *explainer) stalled(ctx context.Context, p *Progress, stuck int) (bool, 
 	switch {
 	case p.Settled || p.queue.Moving || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && p.beadsUnderWay() > 0:
 		return false, nil
-	case x.Project.Paused():
-		return x.Project.PauseUntil.IsZero(), nil
+	case x.project.Paused():
+		return x.project.PauseUntil.IsZero(), nil
 	case p.Obstacles.Has("placing_fails"):
 		return true, nil
 	case p.Retrying > 0 || p.awaitsSlot:
@@ -242,13 +240,12 @@ func (x *explainer) stalled(ctx context.Context, p *Progress, stuck int) (bool, 
 	// A project whose dispatch is off is not stalled for that alone, so the plan is made as if it were on. A rate limit ends by itself.
 	project := *x.project
 	project.RateLimits = nil
-	project.LeaseUntil, project.LeaseOnly = x.Now.Add(time.Hour), ""
-	heads := queue.Heads{ProjectIDs: []int64{project.ID}, Scope: slices.Collect(maps.Keys(project.Scope)), Now: x.Now, WithRetries: true, PerLane: firstPage}
-	lanes, err := heads.Read(ctx, x.Tx)
+	project.LeaseUntil, project.LeaseOnly = x.view.Now.Add(time.Hour), ""
+	lanes, err := waitingLanes(ctx, x.view, project.ScopeIDs())
 	if err != nil {
 		return false, err
 	}
-	project.Lanes = lanes[project.ID]
-	plan, err := placeWithEnough(ctx, x.Tx, schedule.Snapshot{Pool: x.pool, Projects: []*schedule.Project{&project}})
+	project.Lanes = lanes
+	plan, err := placeWithEnough(ctx, x.view.Tx, schedule.Snapshot{Pool: x.pool, Projects: []*schedule.Project{&project}})
 	return len(plan.Projects[0].Starts) == 0, err
 }

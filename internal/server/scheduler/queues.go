@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
@@ -49,13 +50,14 @@ func (p *pass) readQueues(ctx context.Context, states []*db.QueueState) ([]*lock
 		return nil, nil
 	}
 	byID := db.Index(states, func(s *db.QueueState) int64 { return s.ProjectID })
-	rows, err := p.tx.ProjectListForPass(ctx, db.Map(states, func(s *db.QueueState) int64 { return s.ProjectID }))
+	rows, err := p.tx.ProjectListForPass(ctx, attempt.OnRequestKinds(), db.Map(states, func(s *db.QueueState) int64 { return s.ProjectID }))
 	if err != nil {
 		return nil, err
 	}
 	queues := make([]*lockedQueue, len(rows))
 	for i, row := range rows {
-		queues[i] = &lockedQueue{state: byID[row.ID], revision: row.Revision}
+		state := byID[row.ID]
+		queues[i] = &lockedQueue{state: state, revision: row.Revision}
 		if p.leftOut[row.ID] != nil {
 			continue
 		}
@@ -71,8 +73,7 @@ func (p *pass) readQueues(ctx context.Context, states []*db.QueueState) ([]*lock
 		if p.leasesOnly {
 			queues[i].passedOver, rules.Settings.Dispatch.Enabled = rules.Settings.Dispatch.Enabled, false
 		}
-		queues[i].project = &schedule.Project{Project: rules, ID: row.ID, LastSlotAt: byID[row.ID].LastSlotAt, Requested: row.Requested}
-		queues[i].project.LastGPUAt = byID[row.ID].LastGPUAt
+		queues[i].project = &schedule.Project{Project: rules, ID: row.ID, LastSlotAt: state.LastSlotAt, LastGPUAt: state.LastGPUAt, Requested: row.Requested}
 	}
 	return queues, nil
 }

@@ -68,14 +68,14 @@ func readProbes(ctx context.Context, tx *db.Tx, p *schedule.Project, perLane int
 	checks, merged := admit.New(p.Project, p.Scope, p.Holders), map[schedule.LaneKey]bool{}
 	var lanes []*schedule.Lane
 	for _, lane := range p.Lanes {
-		key, rules := schedule.LaneKey{Kind: lane.Kind, Worker: lane.Worker}, lane.Kind.Rules()
+		key := schedule.LaneKey{Kind: lane.Kind, Worker: lane.Worker}
 		switch {
-		case rules.Exempt || !checks.Allowance(rules.Worker(p.Settings, lane.Worker)).LeastRecentFirst():
+		case lane.Kind.Rules().Exempt || !checks.Allowance(lane.RunBy(p.Settings)).LeastRecentFirst():
 			lanes = append(lanes, lane)
 		case !merged[key]:
 			merged[key] = true
 			probes := &schedule.Lane{LaneKey: key, LeastRecentFirst: true}
-			if err := queue.Extend(ctx, tx, p.ID, slices.Collect(maps.Keys(p.Scope)), probes, perLane, p.Now); err != nil {
+			if err := queue.Extend(ctx, tx, p.ID, p.ScopeIDs(), probes, perLane, p.Now); err != nil {
 				return err
 			}
 			lanes = append(lanes, probes)
@@ -210,7 +210,7 @@ func readMore(ctx context.Context, tx *db.Tx, project *schedule.Project, plan *s
 		if lane.WaitsOn == "" { // Most of such a lane can start, so its share of the slots is read at once.
 			length = max(length, min(plan.Room+len(plan.Starts), share)+1)
 		}
-		if err := queue.Extend(ctx, tx, project.ID, slices.Collect(maps.Keys(project.Scope)), lane, min(length, schedule.MaxAttempts+1), project.Now); err != nil {
+		if err := queue.Extend(ctx, tx, project.ID, project.ScopeIDs(), lane, min(length, schedule.MaxAttempts+1), project.Now); err != nil {
 			return read, err
 		}
 		read += len(lane.Requests)

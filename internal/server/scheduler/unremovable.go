@@ -7,7 +7,6 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
-	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -23,21 +22,21 @@ func describeUnremovable(p *unremovablePeer) string {
 	return fmt.Sprintf("agent %s cannot remove %s: %s", p.AgentID, name, p.RemovalError)
 }
 
-// explainUnremovable names the first peer that cannot be removed, of those that hold what the bead was found to wait for.
-func (x *explainer) explainUnremovable(ctx context.Context, t *bead.Tracked, found problem.Obstacles) (problem.Obstacles, error) {
+// withUnremovable adds the first peer that cannot be removed, of those that hold what the request was found to wait for.
+func (x *explainer) withUnremovable(ctx context.Context, r *attempt.Request, found problem.Obstacles) (problem.Obstacles, error) {
 	wantsSlot, wantsWidth := found.Has("agents_full"), found.Has("width", "wave")
 	if !wantsSlot && !wantsWidth && !found.Has("peer_leaving", "footprint_held", "resource_held") {
 		return found, nil
 	}
-	peers, err := x.Tx.PeerListUnremovable(ctx)
+	peers, err := x.view.Tx.PeerListUnremovable(ctx)
 	if err != nil {
 		return nil, err
 	}
-	limits := x.pool.Limits(x.project.NeedsAfter(t.NextWorker(), attempt.Failures{On: t.Hosts.Failed}))
+	limits := x.pool.Limits(x.project.NeedsAfter(r.RunBy(x.project.Settings), attempt.Failures{On: r.Failures.On}))
 	for _, p := range peers {
 		_, usable := limits[p.AgentID]
-		own := p.ProjectID == x.Project.ID && !p.WrittenOff
-		if wantsSlot && usable || own && (wantsWidth || p.BeadID == t.ID || x.locksOut(p, t)) {
+		own := p.ProjectID == x.project.ID && !p.WrittenOff
+		if wantsSlot && usable || own && (wantsWidth || p.BeadID == r.BeadID || x.locksOut(p, r)) {
 			found.Add("unremovable", "%s", describeUnremovable(p))
 			break
 		}
@@ -45,11 +44,7 @@ func (x *explainer) explainUnremovable(ctx context.Context, t *bead.Tracked, fou
 	return found, nil
 }
 
-// locksOut reports whether the peer's footprint alone would keep the bead from starting.
-func (x *explainer) locksOut(p *unremovablePeer, t *bead.Tracked) bool {
-	if p.Footprint == nil {
-		return false
-	}
-	policy := &x.Project.Settings.Dispatch
-	return admit.Conflict(policy, *p.Footprint, policy.Footprint(t.Labels))
+// locksOut reports whether the peer's footprint alone would keep the request from starting.
+func (x *explainer) locksOut(p *unremovablePeer, r *attempt.Request) bool {
+	return p.Footprint != nil && admit.Conflict(&x.project.Settings.Dispatch, *p.Footprint, x.checks.Footprint(r))
 }

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
@@ -20,8 +19,8 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// blockersTold is how many links in the chains of a bead's blockers an answer names, and how many of their ends.
-const blockersTold = 20
+// maxBlockersListed is how many links in the chains of a bead's blockers an answer names, and how many of their ends.
+const maxBlockersListed = 20
 
 // Why lists every reason that a bead is not starting, down to the root blockers.
 // It is empty exactly when the bead could start now.
@@ -52,11 +51,11 @@ func (s *Scheduler) Why(ctx context.Context, ref graph.Ref) (found problem.Obsta
 
 // explainer answers for one project, at one instant.
 type explainer struct {
-	*graph.View
+	view *graph.View
 	project   *schedule.Project
 	checks    *admit.Checks
 	pool      *placement.Pool
-	keepersOf func(worker string) (keepers, error)
+	keptSlots func(worker string) (keptSlots, error)
 }
 
 func (s *Scheduler) newExplainer(ctx context.Context, v *graph.View) (*explainer, error) {
@@ -73,13 +72,13 @@ func (s *Scheduler) newExplainer(ctx context.Context, v *graph.View) (*explainer
 	if err := readWork(ctx, v.Tx, []*schedule.Project{p}, firstPage); err != nil {
 		return nil, err
 	}
-	return &explainer{View: v, project: p, checks: admit.New(p.Project, p.Scope, p.Holders), pool: pool, keepersOf: keepersOfEverySlot(ctx, v, pool)}, nil
+	return &explainer{view: v, project: p, checks: admit.New(p.Project, p.Scope, p.Holders), pool: pool, keptSlots: keptSlotsFinder(ctx, v, pool)}, nil
 }
 
 // own lists what holds the bead itself: in the graph, in its project and in the fleet.
 func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles, error) {
 	if t.Phase != bead.Working {
-		return x.validation(t), nil
+		return x.validation(ctx, t)
 	}
 	if t.IsPlan() && t.Status == bead.Open && t.Peer == 0 && t.Hold.Kind == "" {
 		return x.planning(ctx, t)
@@ -87,9 +86,9 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 	if t.Landing.Change != 0 {
 		return x.change(ctx, t)
 	}
-	found := problem.Obstacles(t.Obstacles(x.Now))
+	found := problem.Obstacles(t.Obstacles(x.view.Now))
 	if t.Type == bead.Epic && t.Status.Live() && t.LiveChild == "" {
-		children, err := x.Tx.EdgeCountChildren(ctx, t.ID, x.Project.ID)
+		children, err := x.view.Tx.EdgeCountChildren(ctx, t.ID, x.project.ID)
 		if children.Closed > 0 {
 			found.Add("not_validated", "the children of epic %s are closed, and no validation has started: use heddle epic validate, or close it", t.ID)
 		}
@@ -104,27 +103,36 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 	if !t.Status.Live() || !t.Workable() {
 		return found, nil
 	}
-	request, _ := attempt.Work.RequestFor(t)
+	request := attempt.Next(t)
+	if request == nil { // The bead wants nothing yet, but its work may have more to wait for.
+		request, _ = attempt.Work.RequestFor(t)
+	}
+	waits, err := x.cannotStart(ctx, t, request)
+	return append(found, waits...), err
+}
+
+// cannotStart lists what keeps a request of any kind from starting, in its project and in the fleet.
+func (x *explainer) cannotStart(ctx context.Context, t *bead.Tracked, request *attempt.Request) (found problem.Obstacles, err error) {
 	checks := x.checks
-	if len(checks.Footprint(request).Reads) > 0 && t.Dispatchable(x.Now) {
-		var err error
+	if len(checks.Footprint(request).Reads) > 0 && t.Dispatchable(x.view.Now) {
 		checks, err = x.checksBefore(ctx, request.Rank)
 		if err != nil {
 			return nil, err
 		}
 	}
-	found = slices.Concat(found, checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, request.Worker, request.Failures))
+	worker := request.RunBy(x.project.Settings)
+	found = slices.Concat(checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, worker, request.Failures))
 	if found.Has(placement.CodeUnreachable, "work_unsaved") {
 		found = x.withRemote(found)
 	}
 	if found.Has("agents_full") {
-		k, err := x.keepersOf(request.Worker)
+		kept, err := x.keptSlots(worker)
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, k.obstacles()...)
+		found = append(found, kept.obstacles()...)
 	}
-	found, err := x.explainUnremovable(ctx, t, found)
+	found, err = x.withUnremovable(ctx, request, found)
 	if err != nil {
 		return nil, err
 	}
@@ -133,35 +141,36 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 
 // withFailedChildren adds the first of a matrix's children that have failed. The others close by themselves.
 func (x *explainer) withFailedChildren(ctx context.Context, t *bead.Tracked, found problem.Obstacles) (problem.Obstacles, error) {
-	family, err := x.Family(ctx, t.ID)
+	family, err := x.view.Family(ctx, t.ID)
 	if err != nil {
 		return nil, err
 	}
 	family = slices.DeleteFunc(family, func(id string) bool { return id == t.ID })
-	rows, err := x.Tx.BeadList(ctx, db.BeadListParams{ProjectID: x.Project.ID, IDs: family, Failed: true, PageSize: blockersTold})
+	rows, err := x.view.Tx.BeadList(ctx, db.BeadListParams{ProjectID: x.project.ID, IDs: family, Failed: true, PageSize: maxBlockersListed})
 	for _, row := range rows {
-		found = append(found, graph.Track(row).Obstacles(x.Now)[0])
+		found = append(found, graph.Track(row).Obstacles(x.view.Now)[0])
 	}
 	return found, err
 }
 
 // change says where the bead's change is, and why the peer that it waits for does not start.
 func (x *explainer) change(ctx context.Context, t *bead.Tracked) (problem.Obstacles, error) {
-	found, err := changes.Why(ctx, x.View, t.ID, t.Landing.Change)
-	if request := attempt.Next(t); request != nil {
-		if t.RetryAt.After(x.Now) {
-			found.Add("retry_wait", "its %s gave no verdict, and is tried again at %s", t.Landing.Check, problem.Time(t.RetryAt))
-		}
-		worker := request.Kind.Rules().Worker(&x.Project.Settings, request.Worker)
-		found = x.withRemote(slices.Concat(found, x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, worker, request.Failures)))
+	found, err := changes.Why(ctx, x.view, t.ID, t.Landing.Change)
+	request := attempt.Next(t)
+	if err != nil || request == nil {
+		return found, err
 	}
-	return found, err
+	if t.RetryAt.After(x.view.Now) {
+		found.Add("retry_wait", "its %s gave no verdict, and is tried again at %s", t.Landing.Check, problem.Time(t.RetryAt))
+	}
+	waits, err := x.cannotStart(ctx, t, request)
+	return x.withRemote(append(found, waits...)), err
 }
 
 // withRemote puts git's own words, once there are any, in place of all that is said of an unreachable remote.
 func (x *explainer) withRemote(found problem.Obstacles) problem.Obstacles {
 	aboutRemote := func(o problem.Obstacle) bool { return o.Code == placement.CodeUnreachable }
-	branch := changes.Obstacles(x.View)
+	branch := changes.Obstacles(x.view)
 	if i := slices.IndexFunc(branch, aboutRemote); i >= 0 {
 		return append(slices.DeleteFunc(found, aboutRemote), branch[i])
 	}
@@ -173,7 +182,7 @@ func (x *explainer) checksBefore(ctx context.Context, rank attempt.Rank) (*admit
 	p := x.project
 	for _, lane := range p.Lanes {
 		if lane.More && lane.WaitsOn == "" {
-			if err := queue.Extend(ctx, x.Tx, p.ID, slices.Collect(maps.Keys(p.Scope)), lane, schedule.MaxAttempts, x.Now); err != nil {
+			if err := queue.Extend(ctx, x.view.Tx, p.ID, p.ScopeIDs(), lane, schedule.MaxAttempts, x.view.Now); err != nil {
 				return nil, err
 			}
 		}
@@ -183,7 +192,7 @@ func (x *explainer) checksBefore(ctx context.Context, rank attempt.Rank) (*admit
 
 // withPostponed adds the results of the matching beads that cannot be settled.
 func (x *explainer) withPostponed(ctx context.Context, found problem.Obstacles, match func(beadID string) bool) (problem.Obstacles, error) {
-	rows, err := x.Tx.PeerUpdateListPostponed(ctx, x.Project.ID)
+	rows, err := x.view.Tx.PeerUpdateListPostponed(ctx, x.project.ID)
 	for _, row := range rows {
 		if match(row.BeadID) {
 			found.Add("unsettled", "%s", settle.Describe(row))
@@ -194,88 +203,87 @@ func (x *explainer) withPostponed(ctx context.Context, found problem.Obstacles, 
 
 // withPassFailure adds why the last pass had to leave the project out, if it did.
 func (x *explainer) withPassFailure(ctx context.Context, found problem.Obstacles) (problem.Obstacles, error) {
-	state, err := x.Tx.QueueStateGet(ctx, x.Project.ID)
+	state, err := x.view.Tx.QueueStateGet(ctx, x.project.ID)
 	if err == nil && state.Error != "" {
-		found.Add("placing_fails", "%s", describePassFailure(x.Project.Name, state))
+		found.Add("placing_fails", "%s", describePassFailure(x.project.Name, state))
 	}
 	return found, err
 }
 
 // planning says why a plan's planner does not start.
 func (x *explainer) planning(ctx context.Context, t *bead.Tracked) (found problem.Obstacles, _ error) {
-	if err := planning.CheckPlanner(&x.Project.Settings); err != nil {
+	if err := planning.CheckPlanner(x.project.Settings); err != nil {
 		found.Add(problem.Code(err), "%s", err)
 		return found, nil
 	}
 	request, _ := attempt.Plan.RequestFor(t)
-	found = slices.Concat(x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, x.Project.Settings.Planner(), request.Failures))
-	if t.RetryAt.After(x.Now) {
+	found, err := x.cannotStart(ctx, t, request)
+	if t.RetryAt.After(x.view.Now) {
 		found.Add("retry_wait", "%s", t.DescribeRetry("the planner of "+t.ID))
 	}
-	if t.DeferredUntil().After(x.Now) || t.Blocked() {
-		found = append(found, t.Obstacles(x.Now)...)
+	if t.DeferredUntil().After(x.view.Now) || t.Blocked() {
+		found = append(found, t.Obstacles(x.view.Now)...)
 	}
-	return x.withPassFailure(ctx, x.withRemote(found))
+	return found, err
 }
 
 // validation says what an epic whose children are done waits for.
-func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
-	validator := x.Project.Settings.EpicValidation.Worker
+func (x *explainer) validation(ctx context.Context, t *bead.Tracked) (found problem.Obstacles, err error) {
 	switch {
 	case t.Blocked() && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
 		found.Add("blocked", "the children of epic %s are closed, and it waits for %s", t.ID, problem.Few(t.BlockedBy()))
 	case t.StrandedBy != "" && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
-		found = t.Obstacles(x.Now)
+		found = t.Obstacles(x.view.Now)
 	case t.Phase == bead.Passed:
 		found.Add("open_children", "epic %s passed validation, and closes with its docs bead, %s", t.ID, t.DocsBead)
 	case t.Phase != bead.Awaiting:
 		found.Add(string(t.Phase), "epic %s is %s (%s): validate it again, or close it", t.ID, t.Phase, t.Failure)
 	case t.Peer != 0:
 		found.Add("running", "epic %s is being validated, by peer %s", t.ID, t.Peer)
-	case validator == "":
+	case x.project.Settings.EpicValidation.Worker == "":
 		found.Add("awaiting_verdict", "epic %s awaits a verdict, and the project has no validator: give one with heddle epic verdict", t.ID)
 	default:
 		request, _ := attempt.Validate.RequestFor(t)
-		found = slices.Concat(x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, validator, request.Failures))
-		if how := epic.SetAside(t, x.Now); how != "" {
+		found, err = x.cannotStart(ctx, t, request)
+		if how := epic.SetAside(t, x.view.Now); how != "" {
 			found.Add("deferred", "epic %s %s, so it is not validated", t.ID, how)
 		}
-		if t.RetryAt.After(x.Now) {
+		if t.RetryAt.After(x.view.Now) {
 			found.Add("retry_wait", "%s", t.DescribeRetry("the validator of "+t.ID))
 		}
 	}
-	return found
+	return found, err
 }
 
-// blockers follows the bead's blockers down, level by level. It tells of the nearest links
-// in the chains, and of what holds the beads at their ends. It reads only the beads that it tells of.
+// blockers follows the bead's blockers down, level by level. It lists the nearest links
+// in the chains, and what holds the beads at their ends. It reads only the beads that it lists.
 func (x *explainer) blockers(ctx context.Context, t *bead.Tracked) (found problem.Obstacles, err error) {
 	seen := map[string]bool{t.ID: true}
 	links, roots := 0, 0
-	for level := []*bead.Tracked{t}; len(level) > 0 && roots < blockersTold; {
+	for level := []*bead.Tracked{t}; len(level) > 0 && roots < maxBlockersListed; {
 		var ids []string
 		for _, b := range level {
 			ids = append(ids, awaited(b, b != t)...)
 		}
 		ids = slices.DeleteFunc(ids, func(id string) bool { return seen[id] })
-		skipsLinks := links >= blockersTold && len(ids) > 0
+		skipsLinks := links >= maxBlockersListed && len(ids) > 0
 		if skipsLinks {
-			ids, err = x.Tx.EdgeListRootBlockers(ctx, 2*blockersTold, x.Project.ID, ids)
+			ids, err = x.view.Tx.EdgeListRootBlockers(ctx, 2*maxBlockersListed, x.project.ID, ids)
 			if err != nil {
 				return nil, err
 			}
 		}
-		level, err = x.GetMany(ctx, firstUnseen(ids, seen, 2*blockersTold))
+		level, err = x.view.GetMany(ctx, firstUnseen(ids, seen, 2*maxBlockersListed))
 		if err != nil {
 			return nil, err
 		}
 		for _, b := range level {
-			told := &roots
+			listed := &roots
 			if b.Blocked() {
-				told = &links
+				listed = &links
 			}
-			*told++
-			if *told > blockersTold {
+			*listed++
+			if *listed > maxBlockersListed {
 				continue
 			}
 			if skipsLinks {
@@ -319,7 +327,7 @@ func awaited(b *bead.Tracked, blocking bool) []string {
 
 func (x *explainer) asBlocker(ctx context.Context, b *bead.Tracked) (problem.Obstacles, error) {
 	if b.Blocked() {
-		return b.Obstacles(x.Now), nil
+		return b.Obstacles(x.view.Now), nil
 	}
 	own, err := x.own(ctx, b)
 	if len(own) == 0 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/server/events"
@@ -66,7 +67,7 @@ func countEnded(ctx context.Context, v *graph.View, l *look) (*db.WatchCountEnde
 
 // isPlainlyBusy spares most looks the count of the project's beads: it has an attempt, or is between two.
 func isPlainlyBusy(ctx context.Context, v *graph.View, items []inbox.Item, dispatching bool) (bool, error) {
-	running, err := v.Tx.WatchAnyAttempt(ctx, v.Project.ID)
+	running, err := v.Tx.WatchAnyAttempt(ctx, v.Project.ID, attempt.OnRequestKinds())
 	if err != nil || running {
 		return running, err
 	}
