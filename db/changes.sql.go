@@ -277,6 +277,35 @@ func (q *Queries) ChangeList(ctx context.Context, arg ChangeListParams) ([]*Chan
 	return items, nil
 }
 
+const changeListBeads = `-- name: ChangeListBeads :many
+SELECT project_id, bead_id FROM changes WHERE id = ANY ($1::bigint[])
+`
+
+type ChangeListBeadsRow struct {
+	ProjectID int64
+	BeadID    string
+}
+
+func (q *Queries) ChangeListBeads(ctx context.Context, ids []int64) ([]*ChangeListBeadsRow, error) {
+	rows, err := q.db.Query(ctx, changeListBeads, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*ChangeListBeadsRow
+	for rows.Next() {
+		var i ChangeListBeadsRow
+		if err := rows.Scan(&i.ProjectID, &i.BeadID); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const changeListHolding = `-- name: ChangeListHolding :many
 SELECT project_id, bead_id, agent_id, state, location, footprint FROM changes
 WHERE project_id = ANY ($1::bigint[]) AND open AND (footprint IS NOT NULL OR location = 'host')

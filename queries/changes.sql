@@ -57,6 +57,9 @@ UPDATE changes SET bead_id = @new_id WHERE bead_id = @old_id AND project_id = @p
 SELECT project_id, bead_id, agent_id, state, location, footprint FROM changes
 WHERE project_id = ANY (@project_ids::bigint[]) AND open AND (footprint IS NOT NULL OR location = 'host');
 
+-- name: ChangeListBeads :many
+SELECT project_id, bead_id FROM changes WHERE id = ANY (@ids::bigint[]);
+
 -- name: GitTaskList :many
 SELECT * FROM git_tasks WHERE project_id = @project_id ORDER BY id;
 

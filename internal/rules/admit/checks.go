@@ -26,6 +26,8 @@ type Holder struct {
 	Landing bool
 	// Unsaved is true if it has ended, and its agent has yet to push its work.
 	Unsaved bool
+	// MayHaveLanded is true if it has ended, and its change may be on the branch. Another attempt would then conflict with that change.
+	MayHaveLanded bool
 }
 
 // Checks admits one project's attempts. Requests are offered in the order of their ranks.
@@ -41,6 +43,8 @@ type Checks struct {
 	// waveEnded is true if no work was left when the checks were made, so that what they admit is the next wave.
 	waveEnded bool
 	unsaved   Holder // one whose work is only on its host, or zero
+	// mayHaveLanded has the beads whose last push is undecided.
+	mayHaveLanded map[string]bool
 
 	began     map[string][]time.Time // of the attempts of each worker that has met a rate limit
 	postponed map[string]bool        // by worker
@@ -52,7 +56,7 @@ func New(project Project, scope map[string]bool, holders []Holder) *Checks {
 	c := &Checks{
 		project: project, scope: scope, locks: newLocks(&project.Settings.Dispatch),
 		hasPeer: make(map[string]bool, len(holders)), busy: map[attempt.Kind]string{}, awaited: map[LockKey]bool{},
-		began: map[string][]time.Time{}, postponed: map[string]bool{},
+		began: map[string][]time.Time{}, postponed: map[string]bool{}, mayHaveLanded: map[string]bool{},
 	}
 	for _, h := range holders {
 		c.uncounted = c.uncounted || h.Uncounted && project.Settings.Budget.IsSet()
@@ -62,6 +66,8 @@ func New(project Project, scope map[string]bool, holders []Holder) *Checks {
 		switch {
 		case h.Unsaved:
 			c.unsaved = h
+		case h.MayHaveLanded:
+			c.mayHaveLanded[h.BeadID] = true
 		case h.Landing && project.Branch.IsRed(): // The fix may need those tokens.
 		case h.Landing:
 			c.locks.hold(h.BeadID, dispatch.Footprint{Reads: h.Footprint.Reads, Writes: h.Footprint.Writes})
@@ -147,6 +153,9 @@ func (c *Checks) Check(r *attempt.Request) Refusal {
 	found := c.undispatched(r)
 	if c.hasPeer[r.BeadID] {
 		found.Add("peer_leaving", "the last peer of %s has yet to be removed", r.BeadID)
+	}
+	if c.mayHaveLanded[r.BeadID] && r.Kind.Rules().IsWork {
+		found.Add("push_undecided", "the last change of %s was being pushed, and a host has yet to say whether it landed", r.BeadID)
 	}
 	found = slices.Concat(found, c.Full(r.Kind), c.Barred(r.Kind, r.RunBy(c.project.Settings)))
 	if !r.Kind.Rules().Exempt {

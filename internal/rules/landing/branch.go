@@ -121,6 +121,18 @@ func (b *Branch) wasOrdered(c *Change) bool {
 	return b != nil && slices.ContainsFunc(b.Orders, func(o Order) bool { return o.Change == c.ID })
 }
 
+// UndecidedPushes lists the changes that a host was told to push, for as long as no host has since reported on the branch.
+// The branch may be nil.
+func (b *Branch) UndecidedPushes() (changes []int64) {
+	if b == nil || !b.LandTaskStartedAt.After(b.FetchedAt) {
+		return nil
+	}
+	for _, order := range b.Orders {
+		changes = append(changes, order.Change)
+	}
+	return changes
+}
+
 // UnreachableFrom lists the hosts that get no checkouts, in order. The branch may be nil.
 func (b *Branch) UnreachableFrom() []string {
 	if b == nil {

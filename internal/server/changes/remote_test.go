@@ -129,6 +129,32 @@ func TestAPushWhoseHostIsLostLandsOnceEvenIfItsBeadWasCanceled(t *testing.T) {
 	w.landed("a")
 }
 
+func TestABeadThatIsRetriedDuringItsPushWaitsUntilThatIsDecided(t *testing.T) {
+	for name, refusal := range map[string]string{"it lands": "", "it is refused": "hook declined"} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, "", task("a"))
+			w.host.Submit("a", own("a"))
+			w.host.Gate("a", 0)
+			gitTask, push := w.host.AwaitPush()
+			w.Post(path("a")+"/cancel", nil).OK()
+			w.Post(path("a")+"/retry", nil).OK()
+			w.Post(project+"/beads", task("later")).OK()
+			w.host.Next("later", "work")
+			w.Get(path("a")).Has("status", "open")
+			w.Get(path("a")+"/why").Has("obstacles.#.code", []string{"push_undecided"})
+
+			w.remote.Refusal = refusal
+			w.host.FinishTask(gitTask, w.remote.Run(push))
+			if refusal != "" {
+				w.host.Next("a", "work")
+				return
+			}
+			w.closed("a")
+			w.Get("/peers?project=p&bead=a").Has("items.#.kind", []string{"work", "gate"})
+		})
+	}
+}
+
 func TestWorkThatOnlyALostHostHasIsDoneAgain(t *testing.T) {
 	w := startWith(t, brief, "", task("a"))
 	a := w.host.Next("a", "work")

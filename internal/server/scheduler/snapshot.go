@@ -113,7 +113,10 @@ func readHolders(ctx context.Context, tx *db.Tx, projects []*schedule.Project) e
 	if err := readUnsettled(ctx, tx, byID); err != nil {
 		return err
 	}
-	return readChanges(ctx, tx, byID)
+	if err := readChanges(ctx, tx, byID); err != nil {
+		return err
+	}
+	return readUndecidedPushes(ctx, tx, byID)
 }
 
 // idsWhere lists the ids of the projects that match.
@@ -169,6 +172,23 @@ func readChanges(ctx context.Context, tx *db.Tx, projects map[int64]*schedule.Pr
 		if row.State.Active() && row.Footprint != nil {
 			p.Holders = append(p.Holders, admit.Holder{BeadID: row.BeadID, Footprint: *row.Footprint, Landing: true})
 		}
+	}
+	return err
+}
+
+// readUndecidedPushes adds the beads whose changes are being pushed. One may have been canceled and retried meanwhile.
+func readUndecidedPushes(ctx context.Context, tx *db.Tx, projects map[int64]*schedule.Project) error {
+	var changes []int64
+	for _, p := range projects {
+		changes = append(changes, p.Branch.UndecidedPushes()...)
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	rows, err := tx.ChangeListBeads(ctx, changes)
+	for _, row := range rows {
+		p := projects[row.ProjectID]
+		p.Holders = append(p.Holders, admit.Holder{BeadID: row.BeadID, MayHaveLanded: true})
 	}
 	return err
 }
