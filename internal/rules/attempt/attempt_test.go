@@ -1,6 +1,7 @@
 package attempt_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -86,6 +87,28 @@ func TestEveryEndingFreesTheBeadAndEveryFailureIsBounded(t *testing.T) {
 		}
 		if !rules.Judges && attempt.Next(b) != nil { // The merge queue bounds the failures of a judge.
 			t.Errorf("it is tried again after %d failures", policy.MaxAttempts)
+		}
+	})
+}
+
+func TestABeadAvoidsAHostThatLackedItsInputsAndFailsOnlyWhenItComesBack(t *testing.T) {
+	policy := dispatch.Settings{}.WithDefaults().Dispatch
+	forEachKind(t, func(t *testing.T, kind attempt.Kind, example func() *bead.Tracked) {
+		b := example()
+		lackInputs := func() (spends bool) {
+			b.Peer = 1
+			if kind.Rules().IsWork {
+				b.Status = bead.InProgress
+			}
+			ending := &dispatch.Ending{Outcome: peer.StartFailed, AgentID: "small", LackedInputs: true}
+			kind.Rules().End(b, ending, &policy, now)
+			return ending.Spends()
+		}
+		if lackInputs() || !slices.Equal(attempt.Next(b).Failures.NoInputsOn, []string{"small"}) {
+			t.Errorf("after one failure it has spent %d attempts, and asks for %+v", b.Attempts, attempt.Next(b))
+		}
+		if !lackInputs() {
+			t.Error("it would be tried there for ever")
 		}
 	})
 }

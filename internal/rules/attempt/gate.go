@@ -28,7 +28,7 @@ func requestGate(t *bead.Tracked, r *Request) bool {
 
 func requestCheck(t *bead.Tracked, r *Request, priority int) {
 	r.Rank, r.Number = Rank{Priority: priority, SinceUs: t.Landing.Position, BeadID: t.ID}, t.LastAttempt
-	r.Failures, r.DeferredUntil = Failures{}, time.Time{}
+	r.Failures.On, r.DeferredUntil = nil, time.Time{}
 	if t.Landing.FailedOn != "" {
 		r.Failures.On = []string{t.Landing.FailedOn}
 	}
@@ -37,6 +37,7 @@ func requestCheck(t *bead.Tracked, r *Request, priority int) {
 // endGate takes a gate that starts on no host for a red one. The queue then finds out whether the branch or the change is why.
 // Exit 75 is red too: a change's own code can choose it, and would then hold up the queue for ever.
 func endGate(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy, now time.Time) Outcome {
+	ending.NoteLackedInputs(&t.Hosts)
 	result := landing.NoVerdict
 	switch {
 	case ending.Outcome == peer.Succeeded:

@@ -34,6 +34,7 @@ func readAnswer(file []byte, ending *dispatch.Ending) (_ *Filing, err error) {
 }
 
 func endReview(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy, now time.Time) Outcome {
+	ending.NoteLackedInputs(&t.Hosts)
 	verdict := landing.Verdict{Result: landing.Fail, Cause: ending.Answer.Findings}
 	switch {
 	case ending.Outcome != peer.Succeeded:

@@ -20,7 +20,7 @@ type Ending struct {
 	ExitCode *int
 	// Comments are the last that its worker made on the bead, the newest first. They are looked up only if the worker Asks.
 	Comments []string
-	// LackedInputs is true if work could not start because its host could not give it the bead's inputs.
+	// LackedInputs is true if it could not start because its host could not give it the bead's inputs.
 	LackedInputs bool
 	// StartsNowhere is true if its worker has failed to start on every agent that could run it, or with LackedInputs if its bead has.
 	StartsNowhere bool

@@ -62,9 +62,7 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 		progress.RetryAt = now.Add(p.Delay(e, now))
 		return Again, e.describePostponement(progress.RetryAt, now)
 	}
-	if e.LackedInputs {
-		e.StartsNowhere = !tryElsewhere(&progress.Hosts, e.AgentID)
-	}
+	e.NoteLackedInputs(&progress.Hosts)
 	if !e.Spends() {
 		return Again, e.Cause + "; no attempt spent"
 	}
@@ -92,15 +90,18 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 	return Again, fmt.Sprintf("%s; again in %s", tally, duration.Duration(delay))
 }
 
-// tryElsewhere notes an agent that could not give a bead its inputs, and reports whether another may be left to try. A bead
-// comes back to such an agent only when no other could run it. Its next attempt then starts afresh, since room may have been made.
-func tryElsewhere(hosts *bead.Hosts, agentID string) bool {
-	if slices.Contains(hosts.NoInputs, agentID) || len(hosts.NoInputs) >= failedHostsKept {
-		hosts.NoInputs = nil
-		return false
+// NoteLackedInputs keeps a bead off an agent that could not give it its inputs. A bead comes back to such an agent only when
+// no other could run it, so a second failure there sets StartsNowhere. The list then starts afresh, since room may have been made.
+func (e *Ending) NoteLackedInputs(hosts *bead.Hosts) {
+	if !e.LackedInputs {
+		return
 	}
-	hosts.NoInputs = append(slices.Clip(hosts.NoInputs), agentID)
-	return true
+	e.StartsNowhere = slices.Contains(hosts.NoInputs, e.AgentID) || len(hosts.NoInputs) >= failedHostsKept
+	if e.StartsNowhere {
+		hosts.NoInputs = nil
+	} else {
+		hosts.NoInputs = append(slices.Clip(hosts.NoInputs), e.AgentID)
+	}
 }
 
 func (e *Ending) describePostponement(until, now time.Time) string {

@@ -3,6 +3,7 @@ package changes_test
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -50,6 +51,24 @@ func TestTheGateIsRunAgainOnAnotherHost(t *testing.T) {
 	w.host.End(gate, nil, gate.Exit(1))
 	other.Gate("a", 0)
 	w.closed("a").Has("attempts", 1)
+}
+
+func TestAReviewThatLacksItsInputsKeepsOnlyItsOwnBeadOffThatHost(t *testing.T) {
+	w := start(t, `"review": "reviewer"`, task("a"), task("b"))
+	w.host.Submit("a", own("a"))
+	review, b := w.host.Next("a", "review"), w.host.Next("b", "work")
+	other := w.GitAgent("other", 1, w.remote)
+	report := review.Fault(client.FaultStart, "it cannot be given its inputs: no room")
+	report.LackedInputs = true
+	w.host.Sync(report)
+	other.Next("a", "review")
+
+	w.host.End(b, own("b"), b.Exit(0))
+	w.state("b", "reviewing")
+	if why := w.Get(path("b") + "/why"); slices.Contains(why.Strings("obstacles.#.code"), "agents_unfit") {
+		t.Fatalf("the reviewer is kept off the host: %s", why.Body)
+	}
+	w.host.Next("b", "review")
 }
 
 func TestAnUnreachableRemoteHoldsNoSlotAndLosesNoWork(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/auth"
@@ -195,7 +194,7 @@ func applyPeerChange(a *db.Agent, p *db.Peer, s transition, now time.Time) {
 	}
 	switch {
 	case s.remoteFailed: // Neither the host nor the worker is at fault. The project keeps its checkouts off this agent.
-	case s.ended && p.LackedInputs && p.Kind == attempt.Work: // Nor are they here. The bead keeps itself off this agent.
+	case s.ended && p.LackedInputs && p.ProjectID != 0: // Neither is at fault here either. The bead keeps itself off this agent.
 	case s.ended && p.Outcome == peer.HostFault:
 		a.Health.HostFault(p.Error, now)
 	case s.ended && p.Outcome == peer.StartFailed:

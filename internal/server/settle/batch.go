@@ -130,8 +130,7 @@ func settleEarly(ctx context.Context, e *graph.Edit, lander *changes.Lander, id 
 func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 	observed := peer.Observed{Outcome: row.Outcome, ExitCode: row.ExitCode, Error: row.Error}
 	ending := &dispatch.Ending{Outcome: row.Outcome, Cause: observed.Cause(), AgentID: row.AgentID, Change: row.ChangeID, Coder: row.CoderReport}
-	ending.Number, ending.ExitCode = row.Attempt, row.ExitCode
-	ending.LackedInputs = row.LackedInputs && row.Kind.Rules().IsWork
+	ending.Number, ending.ExitCode, ending.LackedInputs = row.Attempt, row.ExitCode, row.LackedInputs
 	ending.Ran = bead.Ran{Params: row.Params, Files: files.SetID(row.SetID)}
 	if row.Checkout {
 		ending.Checkout = cmp.Or(row.CheckoutReport, &peer.CheckoutReport{})
