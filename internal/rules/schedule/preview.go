@@ -3,7 +3,6 @@ package schedule
 import (
 	"cmp"
 	"container/heap"
-	"fmt"
 	"slices"
 	"time"
 
@@ -20,8 +19,10 @@ import (
 // Of the fleet it heeds only the GPUs, so that may be nil if no worker needs any.
 func Rehearse(p admit.Project, live []*bead.Tracked, inScope func(id string) bool, fleet *placement.Pool) dispatch.Preview {
 	p.LeaseUntil = p.Now.Add(time.Hour)
-	r := rehearsal{project: p, idle: admit.New(p, nil, nil), model: bead.NewModel(live), inScope: inScope, seen: map[string]bool{}, behind: map[string]*queue{}}
-	r.gpus = newGPURehearsal(p, fleet)
+	r := rehearsal{
+		project: p, idle: admit.New(p, nil, nil), model: bead.NewModel(live), inScope: inScope, gpus: newGPURehearsal(p, fleet),
+		seen: map[string]bool{}, laneOf: map[string]LaneKey{}, behind: map[LaneKey]*queue{},
+	}
 	var running []*bead.Tracked
 	for _, t := range live {
 		t.RetryAt = time.Time{} // a run waits that out
@@ -72,9 +73,10 @@ type rehearsal struct {
 	gpus     gpuRehearsal
 	seen     map[string]bool
 	frontier queue
-	// behind holds, by footprint and any worker with GPUs, the beads that wait behind one with the same.
-	// Offering each to every wave would take time quadratic in their number.
-	behind map[string]*queue
+	// A bead that was refused waits in a lane, as in a pass, and only the first of each lane is on the frontier.
+	// Offering every bead to every wave would take time quadratic in their number.
+	laneOf map[string]LaneKey // by bead
+	behind map[LaneKey]*queue
 }
 
 func (r *rehearsal) consider(t *bead.Tracked) {
@@ -91,39 +93,55 @@ func (r *rehearsal) overBudget(t *bead.Tracked) problem.Obstacles {
 }
 
 func (r *rehearsal) nextWave() (wave []*bead.Tracked) {
-	checks := admit.New(r.project, nil, nil)
-	refused := map[string]*bead.Tracked{}
-	placers := r.gpus.placers()
+	checks, placers := admit.New(r.project, nil, nil), r.gpus.placers()
+	first := map[LaneKey]*bead.Tracked{} // of each lane that this wave can take no more from
 	for len(r.frontier) > 0 && checks.Room(attempt.Work) > 0 {
 		t := heap.Pop(&r.frontier).(*bead.Tracked)
-		request, _ := attempt.Work.RequestFor(t)
-		key := fmt.Sprintf("%q", checks.Footprint(request))
-		placer := placers[t.NextWorker()]
-		if placer != nil {
-			key += t.NextWorker()
+		was := r.laneOf[t.ID]
+		lane := was
+		if first[was] == nil {
+			lane = offer(t, was, checks, placers[t.NextWorker()])
 		}
-		behind := cmp.Or(r.behind[key], &queue{})
+		if next := r.behind[was]; lane != was && next != nil && next.Len() > 0 {
+			heap.Push(&r.frontier, heap.Pop(next))
+		}
+		r.laneOf[t.ID] = lane
 		switch {
-		case refused[key] != nil:
-			r.behind[key] = behind
-			heap.Push(behind, t)
-		case placer != nil && !placer.HasRoom(), checks.Offer(request).Refused():
-			refused[key] = t
-		default:
-			checks.Start(request)
-			if placer != nil {
-				placer.Balanced()
-			}
+		case lane == LaneKey{}:
 			wave = append(wave, t)
-			if behind.Len() > 0 {
-				heap.Push(&r.frontier, heap.Pop(behind))
-			}
+		case first[lane] == nil:
+			first[lane] = t
+		default:
+			r.behind[lane] = cmp.Or(r.behind[lane], &queue{})
+			heap.Push(r.behind[lane], t)
 		}
 	}
-	for _, t := range refused {
+	for _, t := range first {
 		heap.Push(&r.frontier, t)
 	}
 	return wave
+}
+
+// offer starts a bead and returns no lane, or returns the lane in which it must wait. placer is nil unless its worker needs GPUs.
+func offer(t *bead.Tracked, lane LaneKey, checks *admit.Checks, placer *placement.Placer) LaneKey {
+	request, _ := attempt.Work.RequestFor(t)
+	ofWorker := LaneKey{Worker: request.Worker}
+	if placer != nil && !placer.HasRoom() {
+		return ofWorker
+	}
+	switch refusal := checks.Offer(request); {
+	case refusal.WaitsOn(lane.WaitsOn):
+		return lane
+	case len(refusal.Keys) > 0:
+		return LaneKey{WaitsOn: refusal.Keys[0]}
+	case refusal.Refused():
+		return ofWorker
+	}
+	checks.Start(request)
+	if placer != nil {
+		placer.Balanced()
+	}
+	return LaneKey{}
 }
 
 func (r *rehearsal) close(t *bead.Tracked) {

@@ -53,14 +53,27 @@ func TestARehearsalHasTheWavesOfOfferingEveryReadyBeadInOrder(t *testing.T) {
 			beads[i].Priority = rapid.IntRange(0, 2).Draw(t, "priority")
 		}
 
+		// A pass offers no more of a lane once its first bead is refused. That shows only among readers, whom an offered writer keeps out.
+		hasReaders := slices.ContainsFunc(kinds, func(labels []string) bool { return len(policy.Footprint(labels).Reads) > 0 })
+		laneOf := map[string]admit.LockKey{}
 		var want [][]string
 		for done := []string{}; len(done) < len(beads); done = slices.Concat(want...) {
-			checks, wave := admit.New(dispatching(policy), nil, nil), []string{}
+			checks, wave, refused := admit.New(dispatching(policy), nil, nil), []string{}, map[admit.LockKey]bool{}
 			for _, b := range slices.SortedFunc(slices.Values(beads), func(a, b *bead.Tracked) int { return attempt.RankOf(a).Compare(attempt.RankOf(b)) }) {
 				ready := !slices.Contains(done, b.ID) && (b.Links == nil || slices.Contains(done, b.Links[0].Target))
-				if request, _ := attempt.Work.RequestFor(b); ready && !checks.Offer(request).Refused() {
+				if !ready || hasReaders && refused[laneOf[b.ID]] {
+					continue
+				}
+				request, _ := attempt.Work.RequestFor(b)
+				switch refusal := checks.Offer(request); {
+				case !refusal.Refused():
 					checks.Start(request)
 					wave = append(wave, b.ID)
+				case len(refusal.Keys) > 0:
+					if !refusal.WaitsOn(laneOf[b.ID]) {
+						laneOf[b.ID] = refusal.Keys[0]
+					}
+					refused[laneOf[b.ID]] = true
 				}
 			}
 			want = append(want, wave)
@@ -75,7 +88,7 @@ func TestARehearsalHasTheWavesOfOfferingEveryReadyBeadInOrder(t *testing.T) {
 func TestARehearsalTakesManyBeadsThatShareAToken(t *testing.T) {
 	beads := make([]*bead.Tracked, 30_000)
 	for i := range beads {
-		beads[i] = openTask(fmt.Sprint("b", i), []string{"fp:x"})
+		beads[i] = openTask(fmt.Sprint("b", i), []string{"fp:x", fmt.Sprint("fp:file", i/2)})
 	}
 	if waves, _ := rehearse(dispatch.Policy{}, beads...); len(waves) != len(beads) {
 		t.Errorf("%d beads that conflict ran in %d waves", len(beads), len(waves))
