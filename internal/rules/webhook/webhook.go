@@ -96,15 +96,13 @@ func checkURL(text string, maxBytes int) *problem.Error {
 // DefaultKinds are the kinds that a person usually wants to be told of. A project's webhook leaves out the fleet's.
 func DefaultKinds(project string) []event.Kind {
 	kinds := []event.Kind{"agent.offline", "change.landed", event.InboxAdded, event.ProjectFinished, "run.ended"}
-	return slices.DeleteFunc(kinds, func(kind event.Kind) bool { return project != "" && isFleetWide(kind) })
+	return slices.DeleteFunc(kinds, func(kind event.Kind) bool { return project != "" && kind.OfFleet() })
 }
-
-func isFleetWide(kind event.Kind) bool { return kind.Noun() == "agent" || kind.Noun() == "run" }
 
 // Takes reports whether an event is one to deliver. Agents and runs belong to no
 // project, so a project's webhook that names one of their kinds gets all such events.
 func (s Subscription) Takes(kind event.Kind, project string) bool {
-	return slices.Contains(s.Kinds, kind) && (s.Project == "" || s.Project == project || project == "" && isFleetWide(kind))
+	return slices.Contains(s.Kinds, kind) && (s.Project == "" || s.Project == project || project == "" && kind.OfFleet())
 }
 
 // Repeats reports whether a notice would only tell a chat again what another event that it takes does. A program gets both.
