@@ -162,7 +162,7 @@ var policy = map[string]struct{ who, body string }{
 	"createToken":      {adminOnly, `{"role": "reader"}`},
 	"revokeToken":      {who: adminOnly},
 	"createSignInLink": {who: everyone},
-	"createSession":    {who: everyone + "link"},
+	"createSession":    {who: everyone + "sign-in-link"},
 	"getCaller":        {who: everyone},
 	"endSession":       {who: everyone},
 }
@@ -207,13 +207,17 @@ func newTown(t *testing.T, options controllertest.Options) *town {
 	return w
 }
 
-type route struct{ id, method, pattern string }
+type route struct {
+	id, method, pattern string
+	roles               []any
+}
 
 // routes lists the operations in openapi.yaml, by id.
 func routes() (all []route) {
 	for pattern, item := range controllertest.Spec().Paths.Map() {
 		for method, o := range item.Operations() {
-			all = append(all, route{o.OperationID, method, pattern})
+			roles, _ := o.Extensions["x-roles"].([]any)
+			all = append(all, route{o.OperationID, method, pattern, roles})
 		}
 	}
 	slices.SortFunc(all, func(a, b route) int { return strings.Compare(a.id, b.id) })
@@ -246,8 +250,14 @@ func TestEveryOperationAdmitsExactlyThoseThatItShould(t *testing.T) {
 				t.Errorf("%s with %s: want 401 and a challenge, got %d %s", r.id, name, reply.Status, reply.Body)
 			}
 		}
-		w.callers["link"] = w.As(w.Post("/sign-in-links", nil).OK().Get("code").String())
-		for _, name := range slices.Sorted(maps.Keys(w.callers)) {
+		w.callers["sign-in-link"] = w.As(w.Post("/sign-in-links", nil).OK().Get("code").String())
+		names := slices.Sorted(maps.Keys(w.callers))
+		for _, role := range r.roles {
+			if !slices.Contains(names, role.(string)) && !slices.Contains(names, "p-"+role.(string)) {
+				t.Errorf("%s is open to the role %s, which no caller of this test has", r.id, role)
+			}
+		}
+		for _, name := range names {
 			reply := w.callers[name].Call(r.method, path, rule.body)
 			// Earlier calls change what later ones find, so getting as far as a 404 or a 409 counts.
 			admitted := reply.Status/100 == 2 || reply.Status == http.StatusNotFound || reply.Status == http.StatusConflict
