@@ -18,7 +18,7 @@ const (
 
 // stream is a reply that is written piece by piece, until its source ends or the client hangs up.
 type stream struct {
-	*Server
+	server      *Server
 	ctx         context.Context
 	contentType string
 	// next writes the data that is available, and returns the stream's state. Its first call must not need the database.
@@ -39,18 +39,18 @@ func (s stream) VisitExportRunResponse(w http.ResponseWriter) error     { return
 func (s stream) VisitGetChangeDiffResponse(w http.ResponseWriter) error { return s.serve(w) }
 
 func (s stream) serve(w http.ResponseWriter) error {
-	releaseSlot, err := s.streams.acquire(auth.From(s.ctx))
+	releaseSlot, err := s.server.streams.acquire(auth.From(s.ctx))
 	if err != nil {
 		return err
 	}
 	defer releaseSlot()
-	ctx, cancel := s.withShutdown(s.ctx)
+	ctx, cancel := s.server.withShutdown(s.ctx)
 	defer cancel()
 	w.Header().Set("Content-Type", s.contentType)
 	w.Header().Set("X-Accel-Buffering", "no")
 	if err := s.writeUntilDone(ctx, w); err != nil && s.ctx.Err() == nil {
 		// The status has been sent, so only a broken connection can tell the client that the stream is incomplete.
-		s.Logger.Debug("a stream broke off", "error", err)
+		s.server.Logger.Debug("a stream broke off", "error", err)
 		panic(http.ErrAbortHandler)
 	}
 	return nil
@@ -80,7 +80,7 @@ func (s stream) writeUntilDone(ctx context.Context, w http.ResponseWriter) error
 			}
 		}
 		if time.Since(checked) >= tokenCheckInterval {
-			if _, err := s.Auth.Authenticate(ctx, requestInfoOf(ctx).secret); err != nil {
+			if _, err := s.server.Auth.Authenticate(ctx, requestInfoOf(ctx).secret); err != nil {
 				return err
 			}
 			checked = time.Now()

@@ -80,7 +80,7 @@ func (d *DB) runCheck(refused bool) error {
 		return standing
 	}
 	if wasReadOnly && d.health.causes() == nil {
-		d.reset() // Busy connections may still be read-only, or lead to a standby.
+		d.pool.Reset() // Busy connections may still be read-only, or lead to a standby.
 	}
 	return nil
 }

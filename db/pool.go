@@ -180,11 +180,6 @@ func (d *DB) useLive(ctx context.Context, fn func(conn *pgx.Conn) (repeatable bo
 	}
 }
 
-// reset discards every connection: the idle ones now, and the others when their work is done.
-func (d *DB) reset() {
-	d.pool.Reset()
-}
-
 // Exclusively runs fn while no other replica does, on a server that is new enough.
 // The lock belongs to a transaction, not a session, so it works through a pooler,
 // and a replica that freezes loses it like any other.

@@ -113,28 +113,28 @@ func (q *Queries) UsageInsert(ctx context.Context, arg UsageInsertParams) error 
 	return err
 }
 
-const usageListDearBeads = `-- name: UsageListDearBeads :many
+const usageListCostlyBeads = `-- name: UsageListCostlyBeads :many
 SELECT dear.bead_id, dear.cost FROM (
     SELECT u.project_id, u.bead_id, (sum(u.cost_nanos) / 1e9)::float8 AS cost FROM attempt_usage u WHERE u.project_id = $1 AND u.metered GROUP BY 1, 2
 ) dear
 WHERE dear.cost >= $2::float8 AND (SELECT s.live FROM bead_states s WHERE s.project_id = dear.project_id AND s.id = dear.bead_id)
 `
 
-type UsageListDearBeadsRow struct {
+type UsageListCostlyBeadsRow struct {
 	BeadID string
 	Cost   float64
 }
 
 // The live beads that have cost at least so much.
-func (q *Queries) UsageListDearBeads(ctx context.Context, projectID int64, atLeast float64) ([]*UsageListDearBeadsRow, error) {
-	rows, err := q.db.Query(ctx, usageListDearBeads, projectID, atLeast)
+func (q *Queries) UsageListCostlyBeads(ctx context.Context, projectID int64, atLeast float64) ([]*UsageListCostlyBeadsRow, error) {
+	rows, err := q.db.Query(ctx, usageListCostlyBeads, projectID, atLeast)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []*UsageListDearBeadsRow
+	var items []*UsageListCostlyBeadsRow
 	for rows.Next() {
-		var i UsageListDearBeadsRow
+		var i UsageListCostlyBeadsRow
 		if err := rows.Scan(&i.BeadID, &i.Cost); err != nil {
 			return nil, err
 		}
@@ -270,7 +270,7 @@ type UsageSumRow struct {
 	Unpriced     int
 }
 
-// Sums by bead, by worker or by day, with the dearest or the latest first. With any other grouping there is at most one row. A NULL scope is every bead.
+// Sums by bead, by worker or by day, with the costliest or the latest first. With any other grouping there is at most one row. A NULL scope is every bead.
 func (q *Queries) UsageSum(ctx context.Context, arg UsageSumParams) ([]*UsageSumRow, error) {
 	rows, err := q.db.Query(ctx, usageSum,
 		arg.Grouping,

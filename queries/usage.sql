@@ -35,7 +35,7 @@ SELECT (coalesce(sum(cost_nanos), 0) / 1e9)::float8 AS total,
 FROM attempt_usage WHERE project_id = @project_id AND metered;
 
 -- The live beads that have cost at least so much.
--- name: UsageListDearBeads :many
+-- name: UsageListCostlyBeads :many
 SELECT dear.bead_id, dear.cost FROM (
     SELECT u.project_id, u.bead_id, (sum(u.cost_nanos) / 1e9)::float8 AS cost FROM attempt_usage u WHERE u.project_id = @project_id AND u.metered GROUP BY 1, 2
 ) dear
@@ -45,7 +45,7 @@ WHERE dear.cost >= @at_least::float8 AND (SELECT s.live FROM bead_states s WHERE
 SELECT worker, count(*)::int AS attempts, min(ended_at)::timestamptz AS since, bool_or(tokens IS NOT NULL)::boolean AS has_tokens, bool_or(succeeded)::boolean AS succeeded
 FROM attempt_usage WHERE project_id = @project_id AND metered AND cost_nanos IS NULL AND NOT dismissed GROUP BY worker;
 
--- Sums by bead, by worker or by day, with the dearest or the latest first. With any other grouping there is at most one row. A NULL scope is every bead.
+-- Sums by bead, by worker or by day, with the costliest or the latest first. With any other grouping there is at most one row. A NULL scope is every bead.
 -- name: UsageSum :many
 SELECT (CASE @grouping::text WHEN 'bead' THEN bead_id WHEN 'worker' THEN worker WHEN 'day' THEN to_char(ended_at AT TIME ZONE 'UTC', 'YYYY-MM-DD') ELSE '' END)::text AS key,
        (coalesce(sum(cost_nanos), 0) / 1e9)::float8 AS cost, coalesce(sum(input_tokens), 0)::bigint AS input_tokens,

@@ -35,7 +35,7 @@ func (p Project) reached(uses []usage.Use, subject string) (found problem.Obstac
 	return found
 }
 
-// Allowance is what its rate limit lets the worker start.
+// Allowance says how many attempts the worker's rate limit allows.
 func (c *Checks) Allowance(worker string) ratelimit.Allowance {
 	return c.project.RateLimits[worker].Allow(c.began[worker], c.project.Now)
 }

@@ -25,7 +25,7 @@ const (
 
 func keyOf(prefix, name string) LockKey { return LockKey(prefix + problem.Clean(name, maxKeyBytes)) }
 
-func (c LockKey) isToken() bool { return !strings.HasPrefix(string(c), resourcePrefix) }
+func (k LockKey) isToken() bool { return !strings.HasPrefix(string(k), resourcePrefix) }
 
 // SharedKeys gives, for each request, the token that it writes or the resource that it needs which most of the others want too; or "" if
 // few do. Such requests can go straight to that lock's lane, where passes would otherwise have to move them one by one.

@@ -13,11 +13,6 @@ type Ratchet struct {
 	Acked    int64
 }
 
-// New is the capacity of an agent that was never seen before.
-func New(defaultCapacity int) Ratchet {
-	return Ratchet{Default: defaultCapacity, Limit: defaultCapacity, Revision: 1, Acked: 1}
-}
-
 // Wanted is what the agent is told to enforce.
 func (r Ratchet) Wanted() int {
 	if r.Override > 0 {

@@ -14,6 +14,11 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// registered is the ratchet of an agent that was never seen before.
+func registered(defaultCapacity int) capacity.Ratchet {
+	return capacity.Ratchet{Default: defaultCapacity, Limit: defaultCapacity, Revision: 1, Acked: 1}
+}
+
 func check(t *testing.T, when string, r capacity.Ratchet, limit int, pending bool) {
 	t.Helper()
 	if r.Limit != limit || r.Pending() != pending {
@@ -22,7 +27,7 @@ func check(t *testing.T, when string, r capacity.Ratchet, limit int, pending boo
 }
 
 func TestDownThenUpStaysDownUntilTheLastRevisionIsEchoed(t *testing.T) {
-	start := capacity.New(200)
+	start := registered(200)
 	down := start.WithOverride(100)
 	check(t, "after the reduction", down, 100, true)
 	up := down.WithOverride(300)
@@ -34,17 +39,17 @@ func TestDownThenUpStaysDownUntilTheLastRevisionIsEchoed(t *testing.T) {
 }
 
 func TestClearingAnOverrideIsAChangeLikeAnyOther(t *testing.T) {
-	low := capacity.New(10).WithOverride(4)
+	low := registered(10).WithOverride(4)
 	cleared := low.Acknowledged(low.Revision).WithOverride(0)
 	check(t, "back up to the default", cleared, 4, true)
 	check(t, "once that is echoed", cleared.Acknowledged(cleared.Revision), 10, false)
 
-	high := capacity.New(10).WithOverride(40)
+	high := registered(10).WithOverride(40)
 	check(t, "back down to the default", high.Acknowledged(high.Revision).WithOverride(0), 10, true)
 }
 
 func TestTheSameOverrideAgainChangesNothing(t *testing.T) {
-	r := capacity.New(10).WithOverride(20)
+	r := registered(10).WithOverride(20)
 	r = r.Acknowledged(r.Revision)
 	if again := r.WithOverride(20); again != r {
 		t.Errorf("got %+v, want %+v", again, r)
@@ -52,14 +57,14 @@ func TestTheSameOverrideAgainChangesNothing(t *testing.T) {
 }
 
 func TestANewProcessStartsAtTheLowerOfItsDefaultAndTheOverride(t *testing.T) {
-	r := capacity.New(10).WithOverride(30)
+	r := registered(10).WithOverride(30)
 	r = r.Acknowledged(r.Revision)
 
 	restarted := r.Restarted(10)
 	check(t, "with a default below the override", restarted, 10, true)
 	check(t, "once it has echoed", restarted.Acknowledged(restarted.Revision), 30, false)
 	check(t, "with a default above the override", r.Restarted(50), 30, false)
-	check(t, "with a new default and no override", capacity.New(10).Restarted(50), 50, false)
+	check(t, "with a new default and no override", registered(10).Restarted(50), 50, false)
 }
 
 // The agent here hears the controller's replies late and in order, and echoes what it last heard.
@@ -71,7 +76,7 @@ func TestTheLimitNeverExceedsWhatTheAgentEnforcesOrWillNext(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := rapid.IntRange(1, 6)
 		enforced := reply{capacity: size.Draw(t, "default")}
-		r := capacity.New(enforced.capacity)
+		r := registered(enforced.capacity)
 		var inFlight []reply
 		t.Repeat(map[string]func(*rapid.T){
 			"override": func(t *rapid.T) { r = r.WithOverride(rapid.IntRange(0, 6).Draw(t, "override")) },

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// suspectAfter is how many different beads must fail in a row on a host before the host is doubted.
+	// suspectAfter is how many different beads must fail in a row on a host before the host is suspect.
 	suspectAfter = 3
 	// failedBeadsKept bounds the beads of one HostFailure.
 	failedBeadsKept = 1000

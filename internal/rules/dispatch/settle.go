@@ -133,7 +133,7 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 		if e.Coder != nil {
 			how = "end its answer with " + task.NoChange
 		}
-		e.Refuse(joinWords("it exited 0 and changed nothing in its checkout; if that is right, it must "+how, e.Result.Reason))
+		e.Refuse(withWorkersReason("it exited 0 and changed nothing in its checkout; if that is right, it must "+how, e.Result.Reason))
 	}
 	if e.Outcome == peer.Succeeded { // If it does not close the bead, a person may.
 		t.Record.Shelved = &bead.Success{Peer: t.Peer, Output: e.Result.Output, Ran: e.Ran}
@@ -147,11 +147,11 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 		return p.Fail(t, e, now)
 	case unfinished(t, now) != "":
 		t.Status, t.Peer, t.Failure = bead.Open, 0, ""
-		return Waits, joinWords("not closed, since "+unfinished(t, now), reason)
+		return Waits, withWorkersReason("not closed, since "+unfinished(t, now), reason)
 	case e.Change != 0:
 		t.Peer, t.Failure, t.Landing.Underway = 0, "", bead.Underway{Change: e.Change}
 		e.Result.Reason = reason
-		return Submitted, joinWords("its change sets out for the branch", reason)
+		return Submitted, withWorkersReason("its change sets out for the branch", reason)
 	default:
 		closer := t.Peer
 		t.SetStatus(bead.Closed, now)
@@ -221,11 +221,11 @@ func unfinished(t *bead.Tracked, now time.Time) string {
 	return ""
 }
 
-func joinWords(what, said string) string {
-	if said == "" {
+func withWorkersReason(what, reason string) string {
+	if reason == "" {
 		return what
 	}
-	return what + "; its worker said: " + said
+	return what + "; its worker said: " + reason
 }
 
 // Streak lists the different beads whose attempts have failed since the last success.
@@ -233,7 +233,7 @@ type Streak []string
 
 // After accounts for an ending. If the project should now pause, it also returns the beads
 // that count towards that. A lost attempt says nothing about the worker, so it does not
-// count, and nor does a bead for as long as its failure is put down to its host. An outage
+// count, and nor does a bead for as long as its failure is blamed on its host. An outage
 // holds the worker instead, since that ends by itself, and a pause would last until morning.
 func (p *Policy) After(s Streak, id string, e *Ending, excused func(id string) bool) (_ Streak, pauseFor []string) {
 	limit := *p.PauseAfterFailures

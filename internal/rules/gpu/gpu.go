@@ -28,7 +28,7 @@ var namePattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(0|[1-9][0-9]{0,2}|(GPU|MIG)-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
 })
 
-// ParseList returns the devices that a host gives out, each in its one spelling. It refuses a list that could name a device twice.
+// ParseList returns the devices that a host gives out, each in canonical form. It refuses a list that could name a device twice.
 func ParseList(names []string) (devices []string, err error) {
 	for _, name := range names {
 		device := strings.TrimSpace(name)

@@ -42,7 +42,7 @@ type Branch struct {
 	// LastLanded is the last commit that landed, for as long as the branch has it. Dropped is set if it went with no trace of its changes, until a person has seen that.
 	LastLanded string `json:"lastLanded,omitempty"`
 	Dropped    Drop   `json:"dropped,omitzero"`
-	// CatchUp is the bead that last set out to merge HEAD.
+	// CatchUp is the bead that was last filed to merge HEAD.
 	CatchUp string `json:"catchUp,omitempty"`
 
 	// Red is set while changes wait because the gate fails on the tip. RedPeer has its output.
@@ -165,8 +165,8 @@ func (b *Branch) TryNow(now time.Time) {
 	}
 }
 
-// doubtTrouble has it take one more failure before the remote's trouble needs a person again.
-func (b *Branch) doubtTrouble() {
+// allowOneMoreFailure takes the remote's trouble out of the inbox until it has failed once more.
+func (b *Branch) allowOneMoreFailure() {
 	b.Refusal.Count = min(b.Refusal.Count, persistentAfter-1)
 	for agentID, trouble := range b.Unreachable {
 		trouble.Count = min(trouble.Count, persistentAfter-1)
@@ -184,7 +184,7 @@ func (b *Branch) RetestNow(now time.Time) {
 const (
 	firstRemoteRetry, maxRemoteRetry = time.Second, 30 * time.Second
 	firstRedRetry, maxRedRetry       = time.Minute, 30 * time.Minute
-	// persistentAfter is how many failures in a row need a person. Fewer are a hiccup of the network.
+	// persistentAfter is how many failures in a row need a person. Fewer may be a brief network fault.
 	persistentAfter = 3
 )
 

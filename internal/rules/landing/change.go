@@ -200,7 +200,7 @@ func (c *Change) AllRuns() []Run {
 	return slices.Concat(c.Runs, []Run{{Check: c.Wants, Peer: c.Bead.Running, Result: Running}})
 }
 
-// want changes the check that it waits for. A peer that is making another is given up.
+// want changes the check that it waits for. A peer that is making another check is abandoned.
 func (c *Change) want(check Check) {
 	if c.Wants != check && c.Bead.Running != 0 {
 		c.addRun(c.Bead.Running, NoVerdict)
@@ -269,7 +269,7 @@ func (c *Change) Expire() {
 	}
 }
 
-// StopPublishing gives up work that only a host has.
+// StopPublishing abandons work that only a host has.
 func (c *Change) StopPublishing() {
 	if c.Location == OnHost || c.Location == OnLostHost {
 		c.Location = Deleted

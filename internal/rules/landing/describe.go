@@ -135,7 +135,7 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 	return found
 }
 
-// DescribeDrop tells of the landed commit that was taken off the branch. It is no obstacle: changes go on landing.
+// DescribeDrop describes the landed commit that was taken off the branch. It is no obstacle: changes go on landing.
 func (b *Branch) DescribeDrop() Problem {
 	return Problem{
 		Code: CodeDropped, Title: "Landed work is no longer on " + b.Name, Since: b.Dropped.At,

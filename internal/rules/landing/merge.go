@@ -40,7 +40,7 @@ func (b *Branch) DescribeNothingToMerge() string {
 	return b.Name + " has all that " + b.headName() + " has, so there is nothing to merge"
 }
 
-// DescribeMerge words the bead of a merge. They are the commit's message too, and a worker's task if the merge comes back.
+// DescribeMerge gives the title and the description of the bead of a merge. They are the commit's message too, and a worker's task if the merge comes back.
 func (b *Branch) DescribeMerge() (title, description string) {
 	return "Merge " + b.headName() + " into " + b.Name,
 		"Bring " + b.Name + " up to date with " + b.headName() + ", with any conflicts resolved so that the gate passes."

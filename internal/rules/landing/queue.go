@@ -31,14 +31,15 @@ type Queue struct {
 
 // Event is a line of the history of a bead, or with no BeadID, of the project.
 type Event struct {
-	Kind, BeadID, AgentID, Detail string
-	Actor                         string // "" for Heddle itself
-	Peer                          peer.ID
-	Facts                         event.Facts
+	Kind                    event.Kind
+	BeadID, AgentID, Detail string
+	Actor                   string // "" for Heddle itself
+	Peer                    peer.ID
+	Facts                   event.Facts
 }
 
 // note adds an event about a change, or with none, about the branch. It returns the event's facts, which may be added to until the next.
-func (q *Queue) note(kind string, c *Change, format string, args ...any) *event.Facts {
+func (q *Queue) note(kind event.Kind, c *Change, format string, args ...any) *event.Facts {
 	e := Event{Kind: kind, Detail: fmt.Sprintf(format, args...), Facts: event.Facts{Branch: q.Branch.Name, Commit: q.Branch.Seen.Tip}}
 	if c != nil {
 		e.BeadID, e.Facts = c.BeadID, q.factsOf(c)
@@ -79,7 +80,7 @@ func (q *Queue) AdoptSettings() {
 		b.DispatchingSince = time.Time{}
 	case b.DispatchingSince.IsZero(): // A person who starts a run has often just fixed something.
 		b.DispatchingSince = q.Now
-		b.doubtTrouble()
+		b.allowOneMoreFailure()
 		b.TryNow(q.Now)
 		b.RetestNow(q.Now)
 	}
@@ -108,7 +109,7 @@ func (q *Queue) Advance() {
 	q.assignTasks(q.speculate())
 }
 
-// followHost gives up waiting for work that only a lost host has.
+// followHost stops waiting for work that only a lost host has.
 func (q *Queue) followHost(c *Change) {
 	if c.Location == OnHost && q.Hosts.IsLost(c.AgentID) {
 		c.Location = OnLostHost

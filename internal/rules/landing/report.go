@@ -88,7 +88,7 @@ func (q *Queue) noteRefusal(agentID, cause string) {
 	}
 }
 
-// seeLastLanded notices that the branch was deleted or rewritten under work whose beads are closed. A person may have meant it, so it is only told.
+// seeLastLanded notices that the branch was deleted or rewritten under work whose beads are closed. A person may have meant it, so it is only reported.
 func (q *Queue) seeLastLanded(seen *Seen, agentID string) {
 	b := q.Branch
 	if b.LastLanded == "" || slices.Contains(seen.Contains, b.LastLanded) {
@@ -100,7 +100,7 @@ func (q *Queue) seeLastLanded(seen *Seen, agentID string) {
 	b.LastLanded = ""
 }
 
-// see takes the remote's word for what has landed, and for where the tip is.
+// see applies a host's reading of the remote: which changes have landed, and where the tip is.
 func (q *Queue) see(seen Seen) {
 	b := q.Branch
 	was, expected, landed := b.Seen.Tip, b.Seen.Tip, false

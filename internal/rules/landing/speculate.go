@@ -4,8 +4,8 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// failuresToBelieve is how often the gate must fail on one commit before that counts. A flaky gate fails once.
-const failuresToBelieve = 2
+// failuresToConfirm is how often the gate must fail on one commit before that counts. A flaky gate fails once.
+const failuresToConfirm = 2
 
 // chain is the line of commits that would be the branch if all went well, and what is to be done about it.
 type chain struct {
@@ -87,7 +87,7 @@ func (q *Queue) investigate(c *Change, w *walk) {
 		c.reject(Conflict, "its change conflicts with "+branch.Name+" in "+problem.Few(b.Conflicts))
 		return
 	case len(b.Conflicts) > 0:
-	case len(b.Failures) < failuresToBelieve && (b.OnBranch || aheadPassed):
+	case len(b.Failures) < failuresToConfirm && (b.OnBranch || aheadPassed):
 		check, w.rerunning = Check{Kind: Gate, Commit: b.Commit}, true
 		if c.Wants != check {
 			branch.Window = max(minWindow, branch.Window/2)

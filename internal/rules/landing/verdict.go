@@ -102,7 +102,7 @@ func (q *Queue) judgeBaseline(c *Change, v Verdict) {
 	switch {
 	case b.Parent != branch.Seen.Tip: // What has landed since may be the fix.
 		c.Build = nil
-	case len(b.BaselineFailures) >= failuresToBelieve || branch.IsRed():
+	case len(b.BaselineFailures) >= failuresToConfirm || branch.IsRed():
 		if !branch.IsRed() {
 			q.note("branch.red", nil, "the gate fails on %s itself, at %s: %s", branch.Name, Short(b.Parent), v.Cause)
 		}

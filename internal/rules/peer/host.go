@@ -22,12 +22,12 @@ var capabilities = []string{
 	"SYS_CHROOT", "SYS_MODULE", "SYS_NICE", "SYS_PACCT", "SYS_PTRACE", "SYS_RAWIO", "SYS_RESOURCE", "SYS_TIME", "SYS_TTY_CONFIG", "WAKE_ALARM",
 }
 
-// CapabilityName returns a capability in its one spelling: cap_net_admin and net-admin are NET_ADMIN.
+// CapabilityName returns a capability in canonical form: cap_net_admin and net-admin are NET_ADMIN.
 func CapabilityName(written string) string {
 	return strings.TrimPrefix(strings.ToUpper(strings.ReplaceAll(written, "-", "_")), "CAP_")
 }
 
-// CapabilityNames returns each capability once, in its one spelling.
+// CapabilityNames returns each capability once, in canonical form.
 func CapabilityNames(written []string) (names []string) {
 	for _, name := range written {
 		names = append(names, CapabilityName(name))

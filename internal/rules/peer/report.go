@@ -62,7 +62,7 @@ func (r Report) CoderFailure() coder.Failure {
 	return r.Coder.Failure
 }
 
-// coderError words that failure.
+// coderError describes the failure that the peer's tool reported, or is "".
 func (r Report) coderError() string {
 	var what string
 	switch r.CoderFailure() {

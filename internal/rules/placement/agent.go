@@ -38,7 +38,7 @@ type Agent struct {
 	Health     Health
 
 	devices    devices
-	keepsFiles bool
+	keepsFiles bool // This spares each comparison of two agents a search of their features.
 }
 
 // Needs says which agents a worker can run on.

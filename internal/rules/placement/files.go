@@ -1,21 +1,12 @@
 package placement
 
-import (
-	"slices"
-)
+import "slices"
 
 // Any worker may leave files, and nothing says beforehand which will. So an agent that would lose them is
 // chosen only when those that keep them are full. It is not kept idle, since most workers leave none.
 
 // KeepsFiles reports whether an agent with these features gives a peer its inputs, and keeps what it leaves.
 func KeepsFiles(features []string) bool { return slices.Contains(features, string(Files)) }
-
-// noteWhoKeepsFiles spares each comparison of two agents a search of their features.
-func noteWhoKeepsFiles(agents []*Agent) {
-	for _, a := range agents {
-		a.keepsFiles = KeepsFiles(a.Features)
-	}
-}
 
 // LosesFiles reports whether the agent keeps no files, in a fleet where others do.
 func (p *Pool) LosesFiles(id string) bool {

@@ -24,7 +24,7 @@ func AllowsHostNetwork(features []string) bool {
 	return !slices.Contains(features, string(NoHostNetwork))
 }
 
-// AllowsCapability reports whether a host's owner lets containers keep the capability. All the names must be in their one spelling.
+// AllowsCapability reports whether a host's owner lets containers keep the capability. All the names must be in canonical form.
 func AllowsCapability(allowed []string, name string) bool {
 	return slices.Contains(allowed, name) || slices.Contains(allowed, AnyCapability)
 }

@@ -38,10 +38,10 @@ type Pool struct {
 
 // NewPool takes over the agents.
 func NewPool(agents []*Agent, now time.Time) *Pool {
-	noteWhoKeepsFiles(agents)
 	slices.SortFunc(agents, func(a, b *Agent) int { return cmp.Compare(a.ID, b.ID) })
 	p := &Pool{agents: agents, now: now}
 	for _, a := range agents {
+		a.keepsFiles = KeepsFiles(a.Features)
 		p.differInFiles = p.differInFiles || a.keepsFiles != agents[0].keepsFiles
 		if len(a.GPUs) > 0 {
 			p.hasGPUs = true

@@ -36,7 +36,7 @@ const Unlimited = math.MaxInt32
 // Workers is a project's workers that have met a limit, or may have, by name. It is stored in this form.
 type Workers map[string]State
 
-// State is one worker's.
+// State is the limit of one worker.
 type State struct {
 	// Postponed lists the different beads that have exited 75 since the last success or hold.
 	Postponed []Postponement `json:"postponed,omitempty"`
@@ -66,7 +66,7 @@ type Signal int
 const (
 	Nothing   Signal = iota
 	Succeeded        // there is room
-	Postponed        // exit 75 or a provider's error, either of which may be the bead's own affair
+	Postponed        // exit 75 or a provider's error, either of which may concern only that bead
 	Limited          // a coder reported the limit
 )
 
@@ -108,7 +108,7 @@ func (s State) after(e End, now time.Time) State {
 		return s.succeeded(now.Sub(e.Began), now)
 	case e.Signal == Limited:
 		return s.hold(e.Cause, e.RetryAt, true, now)
-	case s.Holds > 0: // One bead's retryAt may be its own affair, so it holds the others no longer than doubling could.
+	case s.Holds > 0: // One bead's retryAt may concern only that bead, so it holds the others no longer than doubling could.
 		return s.hold(e.BeadID+" probed, and ended with: "+e.Cause, earlier(e.RetryAt, now.Add(longestHold)), false, now)
 	default:
 		return s.postponed(Postponement{e.BeadID, e.RetryAt}, e.Cause, now)

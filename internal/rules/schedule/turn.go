@@ -94,7 +94,7 @@ func (t *turn) next() (request *attempt.Request, worker string) {
 		}
 		request := lane.Requests[lane.taken]
 		refusal := t.checks.Offer(request)
-		if refusal.WaitsOn(lane.WaitsOn) { // So does all the rest of the lane.
+		if refusal.WaitsOn(lane.WaitsOn) { // The rest of the lane waits on that lock too.
 			heap.Pop(&t.lanes)
 			continue
 		}

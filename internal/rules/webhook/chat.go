@@ -47,7 +47,7 @@ type chatText struct {
 	Emoji *bool  `json:"emoji,omitempty"`
 }
 
-// Chat words a notice for a chat, with a link to the dashboard.
+// Chat formats a notice for a chat, with a link to the dashboard.
 func Chat(n Notice, dashboardURL string) ChatMessage {
 	words, link := escapeChat(n.line()), "<"+dashboardURL+n.path()+"|Open in Heddle>"
 	return ChatMessage{Text: words + " " + link, Blocks: []chatBlock{

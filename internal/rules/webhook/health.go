@@ -1,6 +1,10 @@
 package webhook
 
-import "time"
+import (
+	"time"
+
+	"github.com/heddle-run/heddle/internal/support/duration"
+)
 
 const (
 	// CallTimeout is how long a receiver has to answer.
@@ -17,14 +21,14 @@ const (
 	// outageFailures is how many failures in a row show that the receiver, and not one event, was at fault.
 	outageFailures = 3
 
-	// patience is how long a command that is about to take its replica with it waits for a receiver's next success.
-	patience = 10 * time.Second
+	// exitWait is how long a command whose exit stops its replica waits for a receiver's next success.
+	exitWait = 10 * time.Second
 
-	// giveUpAfter is how long an event waits for a receiver.
-	giveUpAfter = 7 * 24 * time.Hour
-	// giveUpFailures must also have been counted against the event or, in a row, against its receiver.
+	// dropAfter is how long an event waits for a receiver.
+	dropAfter = 7 * 24 * time.Hour
+	// dropFailures must also have been counted against the event or, in a row, against its receiver.
 	// So a controller that was switched off for a week drops nothing at its first failure.
-	giveUpFailures = 20
+	dropFailures = 20
 )
 
 // Health is what the calls to a receiver have shown. It is stored as JSON.
@@ -39,7 +43,7 @@ type Health struct {
 	// No first try is made before FirstTriesAt, and no retry before RetriesAt.
 	FirstTriesAt time.Time `json:"firstTriesAt,omitzero"`
 	RetriesAt    time.Time `json:"retriesAt,omitzero"`
-	// Unresponsive says that the last call was given up on with no answer.
+	// Unresponsive says that the last call timed out with no answer.
 	Unresponsive bool `json:"unresponsive,omitempty"`
 
 	// LastError is the cause of the last failure. It stays until no event waits for a retry.
@@ -48,7 +52,7 @@ type Health struct {
 	StuckSince  time.Time `json:"stuckSince,omitzero"`
 	DeliveredAt time.Time `json:"deliveredAt,omitzero"`
 
-	// Dropped counts the events that were given up on, until a person dismisses that.
+	// Dropped counts the events that were never delivered, until a person dismisses that.
 	Dropped      int       `json:"dropped,omitempty"`
 	DroppedSince time.Time `json:"droppedSince,omitzero"`
 }
@@ -68,10 +72,7 @@ type Failure struct {
 }
 
 // delay doubles with each failure.
-func delay(failures int) time.Duration {
-	const enoughDoublings = 16
-	return min(firstDelay<<min(failures-1, enoughDoublings), maxDelay)
-}
+func delay(failures int) time.Duration { return duration.Backoff(firstDelay, maxDelay, failures) }
 
 // Fail records a failure, and returns the event's tries with it.
 func (h *Health) Fail(f Failure, tries Tries) Tries {
@@ -112,12 +113,12 @@ func (h *Health) Succeed(now time.Time, retriesWaiting bool) {
 	*h = next
 }
 
-// Expiry says which events a failure gives up on: those that were queued before a time, and have had so many tries.
+// Expiry says which events a failure drops: those that were queued before a time, and have had so many tries.
 func (h *Health) Expiry(now time.Time) (queuedBefore time.Time, minTries int) {
-	if h.Failures >= giveUpFailures {
-		return now.Add(-giveUpAfter), 0
+	if h.Failures >= dropFailures {
+		return now.Add(-dropAfter), 0
 	}
-	return now.Add(-giveUpAfter), giveUpFailures
+	return now.Add(-dropAfter), dropFailures
 }
 
 // Stuck reports whether deliveries have failed for long enough to tell a person.
@@ -181,7 +182,7 @@ func (q Queue) WorthWaiting(since, now time.Time) bool {
 	q.LeasedUntil = time.Time{} // The call that is under way may end at any moment.
 	next, waiting := q.Next(now)
 	dead := q.Health.Stuck() && q.Health.FirstTryFailures > 0
-	return waiting && !dead && next.At.Before(later(since, q.Health.DeliveredAt).Add(patience))
+	return waiting && !dead && next.At.Before(later(since, q.Health.DeliveredAt).Add(exitWait))
 }
 
 func later(a, b time.Time) time.Time {

@@ -24,7 +24,7 @@ func Item(id string, s Subscription, h Health, pending int) inbox.Item {
 	item.ID, item.Kind, item.Since = inbox.ID(itemNoun, id, "failing"), inbox.Stuck, h.StuckSince
 	item.Detail = fmt.Sprintf("deliveries to this webhook fail: %s. Still to be delivered: %s", h.LastError, countEvents(pending))
 	if h.Dropped > 0 {
-		item.Detail += ". Given up on: " + countEvents(h.Dropped)
+		item.Detail += ". Dropped: " + countEvents(h.Dropped)
 	}
 	item.Commands = []string{inbox.Command("webhook", "test", id), inbox.Command("webhook", "remove", id)}
 	return item

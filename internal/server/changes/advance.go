@@ -2,7 +2,6 @@ package changes
 
 import (
 	"context"
-	"slices"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/landing"
@@ -82,7 +81,7 @@ func (l *Lander) edit(ctx context.Context, e *graph.Edit, also []int64, fn func(
 		return err
 	}
 	q.Advance()
-	if err := tellBeads(ctx, e, q, stored); err != nil {
+	if err := updateBeads(ctx, e, q, stored); err != nil {
 		return err
 	}
 	return l.store(ctx, e, q, stored)
@@ -110,11 +109,11 @@ func forgetBranch(ctx context.Context, e *graph.Edit) error {
 	if e.Project.Branch == nil {
 		return nil
 	}
-	rows, err := e.Tx.ChangeListOpen(ctx, e.Project.ID, nil)
+	active, err := activeRows(ctx, e.View)
 	if err != nil {
 		return err
 	}
-	if active := slices.DeleteFunc(rows, func(c *db.Change) bool { return !c.State.Active() }); len(active) > 0 {
+	if len(active) > 0 {
 		return problem.Invalidf("it cannot be removed while the changes of %s are on their way: let them land, or cancel those beads",
 			problem.Few(db.Map(active, func(c *db.Change) string { return c.BeadID }))).At("repository")
 	}

@@ -24,7 +24,7 @@ type Checkout struct {
 	SaveRef string
 }
 
-// Checkout describes the calling worker's.
+// Checkout describes the calling worker's checkout.
 func (c *Changes) Checkout(ctx context.Context) (Checkout, error) {
 	caller := auth.From(ctx)
 	if caller.Role != auth.Worker {
@@ -67,7 +67,7 @@ type SavedWork struct {
 	Pushed                      bool
 }
 
-// SaveWork records it, whatever has become of its attempt meanwhile. It takes no lock: the queue first reads it when the peer's end is settled.
+// SaveWork records a change, whatever has become of its attempt meanwhile. It takes no lock: the queue first reads it when the peer's end is settled.
 func (c *Changes) SaveWork(ctx context.Context, w SavedWork) error {
 	if err := auth.From(ctx).CheckAgent(w.AgentID); err != nil {
 		return err

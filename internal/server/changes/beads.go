@@ -70,8 +70,8 @@ func runScope(ctx context.Context, v *graph.View) ([]string, error) {
 	return nil, nil
 }
 
-// tellBeads brings each bead up to date with what has become of its change.
-func tellBeads(ctx context.Context, e *graph.Edit, q *landing.Queue, stored storedQueue) error {
+// updateBeads brings each bead up to date with what has become of its change.
+func updateBeads(ctx context.Context, e *graph.Edit, q *landing.Queue, stored storedQueue) error {
 	defer e.ActAs(events.System)()
 	noteEvents(e, q)
 	for _, c := range q.Changes {

@@ -31,7 +31,7 @@ type Branch struct {
 	Stale bool
 }
 
-// Branch reads a project's.
+// Branch reads a project's branch.
 func (c *Changes) Branch(ctx context.Context, project string) (Branch, error) {
 	return graph.ReadValue(ctx, c.graph, project, func(v *graph.View) (Branch, error) {
 		if err := checkRepository(v); err != nil {

@@ -23,7 +23,7 @@ type Changes struct {
 	lander *Lander
 }
 
-// New makes it for the projects of one database.
+// New makes the service for the projects of one database.
 func New(database *db.DB, g *graph.Graph, lander *Lander) *Changes {
 	return &Changes{db: database, graph: g, lander: lander}
 }
@@ -34,7 +34,7 @@ type Lander struct {
 	hub   *wake.Hub
 }
 
-// NewLander makes one that gives git tasks to the agents of the fleet.
+// NewLander makes a lander that gives git tasks to the agents of the fleet.
 func NewLander(f *fleet.Fleet, hub *wake.Hub) *Lander { return &Lander{fleet: f, hub: hub} }
 
 // Change is a change as the API returns it.

@@ -152,7 +152,7 @@ type Activity struct {
 	Tidying bool
 }
 
-// ActivityOf reads it.
+// ActivityOf reads the activity of a project's merge queue.
 func ActivityOf(ctx context.Context, v *graph.View) (a Activity, _ error) {
 	b := v.Project.Branch
 	if b == nil {

@@ -128,7 +128,7 @@ func (l *Lander) storeTasks(ctx context.Context, e *graph.Edit, tasks []*landing
 func noteEvents(e *graph.Edit, q *landing.Queue) {
 	for _, event := range q.Events {
 		e.NoteEvent(events.Event{
-			Kind: events.Kind(event.Kind), Actor: cmp.Or(event.Actor, events.System), BeadID: event.BeadID, AgentID: event.AgentID, Peer: event.Peer, Detail: event.Detail,
+			Kind: event.Kind, Actor: cmp.Or(event.Actor, events.System), BeadID: event.BeadID, AgentID: event.AgentID, Peer: event.Peer, Detail: event.Detail,
 			Facts: &event.Facts,
 		})
 	}

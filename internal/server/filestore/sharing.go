@@ -20,7 +20,7 @@ import (
 const (
 	// MarkObject is the name of the mark, among an installation's objects.
 	MarkObject = "mark"
-	// markInterval is far above bucketTimeout, so one replica's mark is written or given up before the next reads it.
+	// markInterval is far above bucketTimeout, so one replica's mark is written or has timed out before the next reads it.
 	markInterval = 5 * time.Minute
 	// sharedFor is how long another database must have left no mark, to be taken for gone.
 	sharedFor = 30 * 24 * time.Hour

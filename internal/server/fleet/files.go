@@ -22,7 +22,7 @@ type Left struct {
 	DeletedAt time.Time
 }
 
-// Any reports whether there is anything to tell.
+// Any reports whether there is anything to show.
 func (l Left) Any() bool { return l.Files != nil || len(l.Notes) > 0 || !l.DeletedAt.IsZero() }
 
 // ReadLeft reads what the peers left. One that left nothing may have no entry.
@@ -141,7 +141,7 @@ func (f *reportedFiles) write(ctx context.Context, tx *db.Tx) error {
 	return tx.PeerFilesSetOutputs(ctx, columns)
 }
 
-// announceNotes writes an event for each peer of which a file was left out or renamed. That fails nothing, so nothing else would tell of it.
+// announceNotes writes an event for each peer of which a file was left out or renamed. That fails nothing, so nothing else would report it.
 func (f *reportedFiles) announceNotes(ctx context.Context, tx *db.Tx, now time.Time) error {
 	for _, id := range slices.Sorted(maps.Keys(f.byPeer)) {
 		if notes := f.byPeer[id].NotesInBrief(); notes != "" {

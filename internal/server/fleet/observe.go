@@ -82,7 +82,7 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s trans
 	if s.ended {
 		c.files.keep(p.ID, r.Files)
 	}
-	// A coder's last line only tells of its end, and that of a peer whose files were refused tells of no fault.
+	// The last line of a log is no cause of failure if a coder reported one, or if the peer's files were refused.
 	if s.ended && (o.Outcome == peer.Failed && !stopped && !r.FailsForFiles() || o.Outcome == peer.TimedOut) && r.CoderFailure() == "" {
 		c.failed = append(c.failed, int64(p.ID))
 	}

@@ -46,76 +46,24 @@ func (f *Fleet) Record(ctx context.Context, r *Report) (Receipt, error) {
 	return got, cmp.Or(err, got.refusal)
 }
 
-func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts []Receipt, err error) {
-	err = f.db.WriteWithKeptPlans(ctx, func(tx *db.Tx) error {
-		agents, peers, err := lockReported(ctx, tx, reports)
+func (f *Fleet) recordReports(ctx context.Context, reports []*Report) ([]Receipt, error) {
+	receipts := make([]Receipt, len(reports))
+	err := f.db.WriteWithKeptPlans(ctx, func(tx *db.Tx) error {
+		b, err := f.lockBatch(ctx, tx, reports)
 		if err != nil {
 			return err
 		}
-		clock, err := tx.FleetDue(ctx, f.Heartbeat().Seconds())
-		if err != nil {
-			return err
-		}
-		var changes peerChanges
-		if err := changes.files.lookUp(ctx, tx, reports); err != nil {
-			return err
-		}
-		var log events.Log
-		var unremovable []peer.ID
-		reported, gpusChanged := map[string]*db.Agent{}, map[string]*db.Agent{}
-		receipts = make([]Receipt, len(reports))
 		for i, r := range reports {
-			a := agents[r.AgentID]
-			receipts[i].refusal, err = admit(ctx, tx, a, r)
+			refusal, err := admit(ctx, tx, b.agents[r.AgentID], r)
 			if err != nil {
 				return err
 			}
-			if receipts[i].refusal != nil {
-				continue
+			receipts[i] = Receipt{refusal: refusal}
+			if refusal == nil {
+				receipts[i] = b.apply(r)
 			}
-			was := *a
-			due := f.applyAgentStatus(a, r, clock.Now) || clock.Pass || clock.Sweep
-			for _, entry := range r.Peers {
-				p := peers[entry.ID]
-				if p == nil || p.AgentID != a.ID || entry.Nonce != "" && entry.Nonce != p.Nonce {
-					continue
-				}
-				s := changes.observe(p, entry, clock.Now)
-				if s.started {
-					p.FilesNotKept = !placement.KeepsFiles(a.Features)
-				}
-				applyPeerChange(a, p, s, clock.Now)
-				if applyGPUChange(a, p, s) {
-					gpusChanged[a.ID] = a
-				}
-				due = due || s.update
-				if s.update && p.ProjectID != 0 && !slices.Contains(receipts[i].Projects, p.ProjectID) {
-					receipts[i].Projects = append(receipts[i].Projects, p.ProjectID)
-				}
-				if s.unremovable {
-					unremovable = append(unremovable, p.ID)
-				}
-			}
-			noteHealth(&log, &was, a)
-			reported[a.ID] = a
-			receipts[i].PassDue, receipts[i].SweepDue = due, clock.Sweep
 		}
-		if err := changes.write(ctx, tx); err != nil {
-			return err
-		}
-		if err := saveGPUHolders(ctx, tx, gpusChanged); err != nil {
-			return err
-		}
-		if err := changes.files.announceNotes(ctx, tx, clock.Now); err != nil {
-			return err
-		}
-		if err := noteUnremovable(ctx, tx, unremovable, clock.Now); err != nil {
-			return err
-		}
-		if err := log.Write(ctx, tx, "", clock.Now); err != nil {
-			return err
-		}
-		return saveReported(ctx, tx, reported, clock.Now)
+		return b.write(ctx, tx)
 	})
 	committed := time.Now()
 	for i := range receipts {
@@ -124,7 +72,21 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 	return receipts, err
 }
 
-func lockReported(ctx context.Context, tx *db.Tx, reports []*Report) (map[string]*db.Agent, map[peer.ID]*db.Peer, error) {
+// reportBatch is the reports of one transaction: the rows that they are about, and what they have changed.
+type reportBatch struct {
+	timing Timing
+	clock  *db.FleetDueRow
+	agents map[string]*db.Agent
+	peers  map[peer.ID]*db.Peer
+
+	reported, gpusChanged map[string]*db.Agent
+	changes               peerChanges
+	unremovable           []peer.ID
+	log                   events.Log
+}
+
+// lockBatch locks the reports' agents, and then reads their peers and the time.
+func (f *Fleet) lockBatch(ctx context.Context, tx *db.Tx, reports []*Report) (*reportBatch, error) {
 	var peerIDs []int64
 	for _, r := range reports {
 		for _, entry := range r.Peers {
@@ -136,7 +98,70 @@ func lockReported(ctx context.Context, tx *db.Tx, reports []*Report) (map[string
 	if err == nil && len(peerIDs) > 0 {
 		peers, err = tx.PeerGetMany(ctx, peerIDs)
 	}
-	return db.Index(agents, func(a *db.Agent) string { return a.ID }), db.Index(peers, func(p *db.Peer) peer.ID { return p.ID }), err
+	if err != nil {
+		return nil, err
+	}
+	clock, err := tx.FleetDue(ctx, f.Heartbeat().Seconds())
+	if err != nil {
+		return nil, err
+	}
+	b := &reportBatch{
+		timing: f.Timing, clock: clock, reported: map[string]*db.Agent{}, gpusChanged: map[string]*db.Agent{},
+		agents: db.Index(agents, func(a *db.Agent) string { return a.ID }), peers: db.Index(peers, func(p *db.Peer) peer.ID { return p.ID }),
+	}
+	return b, b.changes.files.lookUp(ctx, tx, reports)
+}
+
+// apply applies a report that was admitted to the rows of its agent and its peers.
+func (b *reportBatch) apply(r *Report) Receipt {
+	a, now := b.agents[r.AgentID], b.clock.Now
+	was := *a
+	gainedCapacity := b.timing.applyAgentStatus(a, r, now)
+	receipt := Receipt{PassDue: gainedCapacity || b.clock.Pass || b.clock.Sweep, SweepDue: b.clock.Sweep}
+	for _, entry := range r.Peers {
+		p := b.peers[entry.ID]
+		if p == nil || p.AgentID != a.ID || entry.Nonce != "" && entry.Nonce != p.Nonce {
+			continue
+		}
+		s := b.changes.observe(p, entry, now)
+		if s.started {
+			p.FilesNotKept = !placement.KeepsFiles(a.Features)
+		}
+		applyPeerChange(a, p, s, now)
+		if applyGPUChange(a, p, s) {
+			b.gpusChanged[a.ID] = a
+		}
+		receipt.PassDue = receipt.PassDue || s.update
+		if s.update && p.ProjectID != 0 && !slices.Contains(receipt.Projects, p.ProjectID) {
+			receipt.Projects = append(receipt.Projects, p.ProjectID)
+		}
+		if s.unremovable {
+			b.unremovable = append(b.unremovable, p.ID)
+		}
+	}
+	noteHealth(&b.log, &was, a)
+	b.reported[a.ID] = a
+	return receipt
+}
+
+func (b *reportBatch) write(ctx context.Context, tx *db.Tx) error {
+	now := b.clock.Now
+	if err := b.changes.write(ctx, tx); err != nil {
+		return err
+	}
+	if err := saveGPUHolders(ctx, tx, b.gpusChanged); err != nil {
+		return err
+	}
+	if err := b.changes.files.announceNotes(ctx, tx, now); err != nil {
+		return err
+	}
+	if err := noteUnremovable(ctx, tx, b.unremovable, now); err != nil {
+		return err
+	}
+	if err := b.log.Write(ctx, tx, "", now); err != nil {
+		return err
+	}
+	return saveReported(ctx, tx, b.reported, now)
 }
 
 // admit refuses a report that is stale or from the wrong process. A refused report changes nothing, not even the agent's liveness.
@@ -158,8 +183,8 @@ func admit(ctx context.Context, tx *db.Tx, a *db.Agent, r *Report) (refusal, err
 }
 
 // applyAgentStatus applies what the report says of the agent itself, and reports whether the agent may now take more work.
-func (f *Fleet) applyAgentStatus(a *db.Agent, r *Report, now time.Time) (gainedCapacity bool) {
-	wasOnline, limit, wasUnfit := f.Online(a, now), a.Capacity, len(a.Health.Unfit)
+func (t Timing) applyAgentStatus(a *db.Agent, r *Report, now time.Time) (gainedCapacity bool) {
+	wasOnline, limit, wasUnfit := t.Online(a, now), a.Capacity, len(a.Health.Unfit)
 	a.Seq, a.LastSeen, a.HasLeft = r.Seq, now, r.Leaving
 	a.Health.Unfit = nil
 	setRatchet(a, ratchetOf(a).Acknowledged(r.CapacityRevision))

@@ -25,8 +25,8 @@ func Spending(ctx context.Context, tx *db.Tx, projectID int64, budget usage.Budg
 	if err != nil || budget.PerBead == nil {
 		return s, err
 	}
-	dear, err := tx.UsageListDearBeads(ctx, projectID, *budget.PerBead)
-	for _, row := range dear {
+	costly, err := tx.UsageListCostlyBeads(ctx, projectID, *budget.PerBead)
+	for _, row := range costly {
 		s.Beads[row.BeadID] = usage.Spent{Cost: row.Cost}
 	}
 	return s, err

@@ -40,7 +40,7 @@ func (s Selection) Total(ctx context.Context, tx *db.Tx) (Sum, error) {
 	return *sums[0], err
 }
 
-// Groups gives the sums of the dearest groups, or of the latest days.
+// Groups gives the sums of the costliest groups, or of the latest days.
 func (s Selection) Groups(ctx context.Context, tx *db.Tx, by Grouping) ([]*Sum, error) {
 	if by != ByEpic {
 		return tx.UsageSum(ctx, db.UsageSumParams{ProjectID: s.ProjectID, Scope: s.Beads, Since: s.Since, Grouping: string(by), PageSize: maxGroups})

@@ -21,9 +21,9 @@ func (s *Scheduler) WakeMonitor() {
 	}
 }
 
-// monitor writes the events of what happens by nothing happening: an agent that falls
+// monitor writes the events that no request causes: an agent that falls
 // silent, and work that no agent can run. Nothing depends on it but those events.
-// It looks once a heartbeat after a pass, and rests once every agent is offline.
+// It looks once a heartbeat after a pass, and sleeps once every agent is offline.
 func (s *Scheduler) monitor(ctx context.Context) {
 	began := time.Now()
 	for again := false; ; {

@@ -20,7 +20,7 @@ type pass struct {
 	orders *fleet.Orders
 	// only narrows the pass to some projects, unless it is nil. projects are those that took part.
 	only, projects []int64
-	// leftOut has the errors of the projects that made an earlier try fail, by id. The runs share the id theRuns.
+	// leftOut has the errors of the projects that made an earlier try fail, by id. The runs share the id allRuns.
 	leftOut    map[int64]error
 	leasesOnly bool
 }
@@ -35,8 +35,8 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 		return err
 	}
 	s.WakeMonitor()
-	s.runFailures.Record(ctx, tries.leftOut[theRuns])
-	if _, failed := tries.leftOut[theRuns]; failed { // They are still due, so the alarm would ring at once.
+	s.runFailures.Record(ctx, tries.leftOut[allRuns])
+	if _, failed := tries.leftOut[allRuns]; failed { // They are still due, so the alarm would ring at once.
 		return nil
 	}
 	return s.setAlarm(ctx, tries.now, tries.due)
@@ -95,10 +95,10 @@ func (p *pass) run(ctx context.Context, hub *wake.Hub, sweep bool) (due time.Tim
 		return due, err
 	}
 	var turns []*runs.Turn
-	if agenda.Runs && p.leftOut[theRuns] == nil {
+	if agenda.Runs && p.leftOut[allRuns] == nil {
 		turns, err = runs.Turns(ctx, p.tx, p.now, p.orders)
 		if err != nil {
-			return due, blame(theRuns, err)
+			return due, blame(allRuns, err)
 		}
 	}
 	again, err := p.plan(ctx, queues, turns)
@@ -134,7 +134,7 @@ func (p *pass) plan(ctx context.Context, queues []*lockedQueue, turns []*runs.Tu
 	// Placing moves a run on, so the runs join only the last plan, once the queues have been read far enough.
 	for _, t := range turns {
 		if err := t.Admit(ctx, pool); err != nil {
-			return false, blame(theRuns, err)
+			return false, blame(allRuns, err)
 		}
 		snapshot.Runs = append(snapshot.Runs, t)
 	}
@@ -161,7 +161,7 @@ func (p *pass) carryOut(ctx context.Context, queues []*lockedQueue, turns []*run
 	for _, t := range turns {
 		next, err := t.Finish(ctx)
 		if err != nil {
-			return due, blame(theRuns, err)
+			return due, blame(allRuns, err)
 		}
 		due = earliest(due, next)
 	}

@@ -192,7 +192,7 @@ func (x *explainer) attempts(ctx context.Context, peers []*db.PeerListOfProjectR
 	return db.Map(peers, func(p *db.PeerListOfProjectRow) Attempt { return Attempt{p, beads[p.BeadID].Title} }), nil
 }
 
-// explainStuck names the agents that hold the project's peers and are not getting on with them, and counts those peers.
+// explainStuck names the agents that hold the project's peers and make no progress with them, and counts those peers.
 func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress) (stuck int, err error) {
 	agents, listed := map[string]*db.Agent{}, map[string]bool{}
 	for _, running := range p.Attempts {
@@ -225,7 +225,7 @@ func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress
 }
 
 // stalled reports whether nothing is under way, nothing could start, and neither the clock nor a slot that frees will change that.
-// stuck counts the peers that are not getting on.
+// stuck counts the peers that make no progress.
 func (x *explainer) stalled(ctx context.Context, p *Progress, stuck int) (bool, error) {
 	switch {
 	case p.Settled || p.queue.Moving || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && p.beadsUnderWay() > 0:

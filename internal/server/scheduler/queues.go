@@ -26,11 +26,11 @@ const retryFailedAfter = 10 * time.Second
 
 // lockedQueue is a project's queue that a pass has locked.
 type lockedQueue struct {
-	state      *db.QueueState
-	revision   int64
-	project    *schedule.Project     // nil if the project is left out
-	plan       *schedule.ProjectPlan // nil if no plan was made, for lack of a free slot
-	passedOver bool                  // its standing dispatch is left to another replica
+	state        *db.QueueState
+	revision     int64
+	project      *schedule.Project     // nil if the project is left out
+	plan         *schedule.ProjectPlan // nil if no plan was made, for lack of a free slot
+	leftToOthers bool                  // Its dispatch is on, and this replica is LeasesOnly.
 }
 
 // active reports whether the project may start anything.
@@ -71,7 +71,7 @@ func (p *pass) readQueues(ctx context.Context, states []*db.QueueState) ([]*lock
 			return nil, blame(row.ID, fmt.Errorf("its settings cannot be read: %w", err))
 		}
 		if p.leasesOnly {
-			queues[i].passedOver, rules.Settings.Dispatch.Enabled = rules.Settings.Dispatch.Enabled, false
+			queues[i].leftToOthers, rules.Settings.Dispatch.Enabled = rules.Settings.Dispatch.Enabled, false
 		}
 		queues[i].project = &schedule.Project{Project: rules, ID: row.ID, LastSlotAt: state.LastSlotAt, LastGPUAt: state.LastGPUAt, Requested: row.Requested}
 	}
@@ -127,7 +127,7 @@ func (p *pass) startAttempts(ctx context.Context, q *lockedQueue) error {
 	return log.Write(ctx, p.tx, q.project.Name, now)
 }
 
-// dispatched reports whether the plan starts an attempt that no person asked for by itself.
+// dispatched reports whether the plan starts an attempt that is not OnRequest.
 func (q *lockedQueue) dispatched() bool {
 	return q.plan != nil && slices.ContainsFunc(q.plan.Starts, func(s schedule.Start) bool { return !s.Kind.Rules().OnRequest })
 }
@@ -148,7 +148,7 @@ func (p *pass) saveQueues(ctx context.Context, queues []*lockedQueue) error {
 				next.LastSlotAt = p.now
 			}
 		}
-		next.WantsSlot = next.WantsSlot || q.passedOver
+		next.WantsSlot = next.WantsSlot || q.leftToOthers
 		wasDue := q.state.SeenRevision != q.revision || !q.state.DueAt.IsZero() && !q.state.DueAt.After(p.now)
 		if !wasDue && next.WantsSlot == q.state.WantsSlot && next.LastSlotAt.Equal(q.state.LastSlotAt) && next.Error == q.state.Error {
 			continue

@@ -22,7 +22,7 @@ import (
 
 // Scheduler settles and places for one replica.
 type Scheduler struct {
-	// LeasesOnly has it pass over a project's own dispatch.enabled, for a replica that is there only for a moment. Set it before Run.
+	// LeasesOnly makes a short-lived replica ignore dispatch.enabled, and dispatch only under a lease. Set it before Run.
 	LeasesOnly bool
 
 	db        *db.DB

@@ -46,7 +46,7 @@ func (t *passTries) place(ctx context.Context, only []int64) error {
 
 func (t *passTries) leaveOut(owner int64, cause error) {
 	t.leftOut[owner] = cause
-	if owner != theRuns {
+	if owner != allRuns {
 		t.scheduler.logger.Warn("a pass failed, and is tried again without a project", "project", owner, "error", cause)
 	}
 }
@@ -68,8 +68,8 @@ func (t *passTries) try(ctx context.Context, only []int64) (projects []int64, er
 	return p.projects, err
 }
 
-// theRuns stands for all runs, where an id would name a project.
-const theRuns = 0
+// allRuns stands for all runs, where an id would name a project.
+const allRuns = 0
 
 // ownerError is an error that one project caused, or the runs.
 type ownerError struct {

@@ -51,7 +51,7 @@ func (s *Scheduler) Why(ctx context.Context, ref graph.Ref) (found problem.Obsta
 
 // explainer answers for one project, at one instant.
 type explainer struct {
-	view *graph.View
+	view      *graph.View
 	project   *schedule.Project
 	checks    *admit.Checks
 	pool      *placement.Pool

@@ -28,11 +28,11 @@ const (
 	filingWork, beadWork = 50, 5
 )
 
-// extent is what a batch took on.
-type extent struct {
-	peers []peer.ID
-	any   bool // it had something to do
-	more  bool // it may have left something
+// batchInfo says what a batch covered, so that one which fails can be halved.
+type batchInfo struct {
+	peers   []peer.ID
+	hadWork bool
+	more    bool // Another batch may be needed.
 }
 
 // ended is an attempt that has ended, with its result read.
@@ -45,10 +45,10 @@ type ended struct {
 	refusal  error // of its result file
 }
 
-// settleBatch applies the first of a project's updates, up to limit. It notes what it takes on before anything can fail for that.
-func (s *Settler) settleBatch(ctx context.Context, e *graph.Edit, limit int, taken *extent) error {
+// settleBatch applies the first of a project's updates, up to limit. It fills in taken before any result can fail.
+func (s *Settler) settleBatch(ctx context.Context, e *graph.Edit, limit int, taken *batchInfo) error {
 	if e.Project.HasExpired() { // This has a batch to itself, so that no result is blamed for its failure.
-		*taken = extent{any: true, more: true}
+		*taken = batchInfo{hadWork: true, more: true}
 		if err := e.Expire(ctx); err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func (s *Settler) settleBatch(ctx context.Context, e *graph.Edit, limit int, tak
 		return err
 	}
 	var attempts []*ended
-	*taken = extent{any: true}
+	*taken = batchInfo{hadWork: true}
 	work, bytes := 0, 0
 	for _, row := range rows {
 		if work >= maxWork {
@@ -144,12 +144,12 @@ func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 // readEnded reads how an attempt ended, and as much of its result file as then counts.
 func readEnded(row *db.PeerUpdateListRow) *ended {
 	a := &ended{PeerUpdateListRow: row, ending: endingOf(row)}
-	said := peer.ReadAnyExitResult(row.Result)
+	anyExit := peer.ReadAnyExitResult(row.Result)
 	if row.Outcome == peer.Postponed {
-		a.ending.RetryAt, a.ending.BadRetryAt = said.RetryAt, said.BadRetryAt
+		a.ending.RetryAt, a.ending.BadRetryAt = anyExit.RetryAt, anyExit.BadRetryAt
 	}
 	if row.Kind.Rules().IsWork {
-		a.question = attempt.QuestionFiling(said.Question)
+		a.question = attempt.QuestionFiling(anyExit.Question)
 	}
 	switch {
 	case row.Outcome != peer.Succeeded || row.Kind.Rules().Read == nil:

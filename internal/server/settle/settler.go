@@ -25,7 +25,7 @@ const (
 	maxAtOnce = 4
 	// batchTimeout ends a batch of several results, which is then halved. One result alone has singleTimeout.
 	batchTimeout, singleTimeout = 10 * time.Second, 5 * time.Minute
-	// retryAfter is how long a failure that could not even be put down to a bead is left alone.
+	// retryAfter is how long a result waits if not even its bead could be marked as failed.
 	retryAfter = time.Minute
 )
 
@@ -118,7 +118,7 @@ func (s *Settler) settleOneBatch(projectID int64) time.Time {
 	<-s.turns
 	ended := time.Now()
 	switch {
-	case err == nil && taken.any:
+	case err == nil && taken.hadWork:
 		s.onSettled()
 	case err != nil && !db.IsTransient(err) && s.ctx.Err() == nil:
 		s.logger.Warn("settling failed; the next sync tries again", "project", projectID, "error", err)
@@ -130,19 +130,19 @@ func (s *Settler) settleOneBatch(projectID int64) time.Time {
 }
 
 // settleOrIsolate halves a batch that fails until it passes or is one result, and then isolates that result.
-func (s *Settler) settleOrIsolate(projectID int64) (taken extent, err error) {
+func (s *Settler) settleOrIsolate(projectID int64) (taken batchInfo, err error) {
 	for limit := maxPeers; ; limit = max(1, len(taken.peers)/2) {
 		timeout := batchTimeout
 		if limit == 1 {
 			timeout = singleTimeout
 		}
-		taken = extent{}
+		taken = batchInfo{}
 		err = s.edit(projectID, timeout, func(ctx context.Context, e *graph.Edit) error { return s.settleBatch(ctx, e, limit, &taken) })
 		if err == nil || db.IsTransient(err) || s.ctx.Err() != nil {
 			return taken, err
 		}
 		if limit == 1 {
-			return extent{any: true, more: len(taken.peers) > 0}, s.isolate(projectID, cmp.Or(taken.peers...), err)
+			return batchInfo{hadWork: true, more: len(taken.peers) > 0}, s.isolate(projectID, cmp.Or(taken.peers...), err)
 		}
 	}
 }

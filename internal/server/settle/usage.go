@@ -32,7 +32,8 @@ func recordUsage(ctx context.Context, e *graph.Edit, rows []*db.PeerUpdateListRo
 	}))
 }
 
-// noteBudgetCaps spares the attempts of coders that stopped at a budget's cap. One that has reached no budget stopped at a cap of its worker's own, and has failed.
+// noteBudgetCaps marks the coders that stopped because a budget was reached, so that they spend no attempt.
+// Any other that stopped at a cost cap met a cap in its own command, and has failed.
 func noteBudgetCaps(ctx context.Context, e *graph.Edit, attempts []*ended) error {
 	for _, a := range attempts {
 		if !a.ending.AtCostCap() {

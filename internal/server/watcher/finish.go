@@ -27,7 +27,7 @@ func (w *Watcher) checkFinished(ctx context.Context, v *graph.View, l *look, ite
 		return nil
 	}
 	dispatching := v.Project.Dispatching() && !l.ownAgentsStopped
-	if busy, err := isPlainlyBusy(ctx, v, items, dispatching); err != nil || busy {
+	if busy, err := isClearlyBusy(ctx, v, items, dispatching); err != nil || busy {
 		return err
 	}
 	work, err := w.readWork(ctx, v, l, items, dispatching)
@@ -65,8 +65,8 @@ func countEnded(ctx context.Context, v *graph.View, l *look) (*db.WatchCountEnde
 	return v.Tx.WatchCountEnded(ctx, db.WatchCountEndedParams{ProjectID: v.Project.ID, Scope: family, Since: cmp.Or(l.stored.FinishedAt, v.Project.CreatedAt), Now: l.now})
 }
 
-// isPlainlyBusy spares most looks the count of the project's beads: it has an attempt, or is between two.
-func isPlainlyBusy(ctx context.Context, v *graph.View, items []inbox.Item, dispatching bool) (bool, error) {
+// isClearlyBusy spares most looks the count of the project's beads: it has an attempt, or is between two.
+func isClearlyBusy(ctx context.Context, v *graph.View, items []inbox.Item, dispatching bool) (bool, error) {
 	running, err := v.Tx.WatchAnyAttempt(ctx, v.Project.ID, attempt.OnRequestKinds())
 	if err != nil || running {
 		return running, err

@@ -117,7 +117,7 @@ func (c *claim) recordFailure(ctx context.Context, tx *db.Tx, row *db.Webhook, r
 	if err != nil || dropped == 0 {
 		return err
 	}
-	return recordDropped(ctx, tx, row, int(dropped), "events that it had not taken in time were given up on")
+	return recordDropped(ctx, tx, row, int(dropped), "events that it had not taken in time were dropped")
 }
 
 // recordDropped announces only the first loss until a person dismisses it, so that its event is not the cause of another for ever.

@@ -104,21 +104,26 @@ func (d *Deliverer) run(ctx context.Context) {
 		wait, err := d.look(ctx)
 		d.failures.Record(ctx, err)
 		wait, gap := d.pace(wait, time.Now())
-		// A wake-up counts only once the gap has passed.
-		due, rested := time.After(wait), time.After(gap)
-		var wake <-chan struct{}
-		for waiting := true; waiting; {
-			waiting = false
-			select {
-			case <-rested:
-				wake, waiting = d.wake, true
-			case <-hints:
-				d.activeAt.Store(int64(time.Since(d.started)))
-			case <-wake:
-			case <-due:
-			case <-ctx.Done():
-			}
+		d.sleep(ctx, wait, gap, hints)
+	}
+}
+
+// sleep returns after wait, or at another replica's hint. One of this replica's own ends it only once gap has passed.
+func (d *Deliverer) sleep(ctx context.Context, wait, gap time.Duration, hints <-chan struct{}) {
+	due, gapPassed := time.After(wait), time.After(gap)
+	var wake <-chan struct{}
+	for {
+		select {
+		case <-gapPassed:
+			wake = d.wake
+			continue
+		case <-hints:
+			d.activeAt.Store(int64(time.Since(d.started)))
+		case <-wake:
+		case <-due:
+		case <-ctx.Done():
 		}
+		return
 	}
 }
 
