@@ -29,7 +29,8 @@ func (p Paging) Position(key any) error {
 		return nil
 	}
 	text, err := base64.RawURLEncoding.DecodeString(p.After)
-	if err != nil || json.Unmarshal(text, key) != nil || strings.Contains(string(text), `\u0000`) {
+	hasNUL := strings.Contains(strings.ReplaceAll(string(text), `\\`, ""), `\u0000`) // An escaped backslash begins no escape.
+	if err != nil || json.Unmarshal(text, key) != nil || hasNUL {
 		return problem.Invalidf("after=%.100q is not a cursor that this list gave", p.After)
 	}
 	return nil

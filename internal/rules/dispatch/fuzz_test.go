@@ -41,3 +41,25 @@ func FuzzAResultIsRefusedOrCanBeStored(f *testing.F) {
 		}
 	})
 }
+
+func FuzzAPlannersAnswerIsRefusedOrCanBeStored(f *testing.F) {
+	f.Add([]byte(`{"reason": "a\u0000b", "beads": [{"id": "x", "title": "T\ud800", "priority": "P1", "labels": ["fp:x"], "dueAt": "2030-01-01"}], "usage": {"costUsd": 1}}`))
+	f.Add([]byte(`{"beads": [{"title": "T",}]}`))
+	f.Add([]byte("\xff\xfe{\x00}\x00"))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		answer, err := dispatch.ReadPlanAnswer(file)
+		if err != nil {
+			if problem.Code(err) == "" {
+				t.Fatalf("the error is not one for users: %v", err)
+			}
+			return
+		}
+		texts := []string{answer.Summary}
+		for _, d := range answer.Entries {
+			texts = append(append(texts, d.ID, d.Title, d.Description), d.Labels...)
+		}
+		if stored := strings.Join(texts, " "); len(answer.Entries) > dispatch.MaxPlanned || !utf8.ValidString(stored) || strings.Contains(stored, "\x00") {
+			t.Fatalf("%d entries, with the texts %q", len(answer.Entries), texts)
+		}
+	})
+}
