@@ -84,8 +84,10 @@ func (f BdConfig) Get(key string) string {
 func (f BdConfig) Set(key string, value yaml.Node) error {
 	var out bytes.Buffer
 	if len(f.doc.Content) == 0 { // The parser drops the comments of a file that has nothing else, such as bd's starter file.
-		if comments := bytes.TrimRight(f.text, "\n"); len(comments) > 0 {
-			fmt.Fprintf(&out, "%s\n", comments)
+		for line := range strings.Lines(strings.TrimRight(string(f.text), "\n")) {
+			if text := strings.Trim(line, "\ufeff \t\r\n"); text == "" || text[0] == '#' {
+				fmt.Fprintln(&out, strings.TrimSuffix(line, "\n"))
+			}
 		}
 		f.doc = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
 	}
@@ -100,6 +102,9 @@ func (f BdConfig) Set(key string, value yaml.Node) error {
 	encoder.SetIndent(2)
 	if err := errors.Join(encoder.Encode(&f.doc), encoder.Close()); err != nil {
 		return err
+	}
+	if yaml.Unmarshal(out.Bytes(), &yaml.Node{}) != nil { // An alias may have referred to the old value.
+		return fmt.Errorf("%s is not in a form that Heddle can edit: set %s in it yourself", Display(f.path), key)
 	}
 	return Replace(f.path, &out, nil)
 }
