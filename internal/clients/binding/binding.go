@@ -5,7 +5,9 @@ package binding
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 
 	"github.com/heddle-run/heddle/client"
@@ -130,7 +132,7 @@ func (m *Match) admit(ctx context.Context, project *client.Project) error {
 			return err
 		}
 	}
-	stored := m.boundFolder(project)
+	stored := boundFolder(project, m.request.OneHost)
 	caller, err := m.here.asCaller(ctx, stored)
 	if err != nil {
 		return err
@@ -170,10 +172,11 @@ func (m *Match) admit(ctx context.Context, project *client.Project) error {
 	return nil
 }
 
-func (m *Match) boundFolder(project *client.Project) identity.Folder {
+// boundFolder returns the project's folder. A controller that serves only this host may have an earlier name for it.
+func boundFolder(project *client.Project, oneHost bool) identity.Folder {
 	bound := identity.Folder(*project.Folder)
-	if m.request.OneHost {
-		bound.Host = m.here.facts.Host
+	if oneHost {
+		bound.Host = hostname()
 	}
 	return bound
 }
@@ -189,11 +192,11 @@ func (m *Match) refresh(ctx context.Context, bound identity.Folder) identity.Fol
 	if err != nil {
 		return bound
 	}
-	learnt, err := there.updateBinding(ctx, bound, caller, m.mayStore)
+	updated, err := there.updateBinding(ctx, bound, caller, m.mayStore)
 	if err != nil {
 		return bound
 	}
-	return learnt
+	return updated
 }
 
 // Unbound reports whether the project exists and belongs to no folder, and this call may bind it.
@@ -212,6 +215,18 @@ func (m *Match) Bind(ctx context.Context) error {
 		return err
 	}
 	return m.admit(ctx, m.Project) // Another folder may have come first.
+}
+
+// store binds a project unless another folder has come first, and brings project up to date.
+func store(ctx context.Context, api *client.Client, project *client.Project, folder client.Folder) error {
+	reply, err := api.BindFolderWithResponse(ctx, project.Name, client.FolderBinding{Folder: folder})
+	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status == http.StatusNotFound {
+		return nil // The controller is older than this command, or the project has just gone.
+	} else if err != nil {
+		return err
+	}
+	*project = *reply.JSON200
+	return nil
 }
 
 // Folder returns what a plan from the folder should carry: the folder that the project is bound to, or else this one.

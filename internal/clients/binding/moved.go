@@ -20,14 +20,22 @@ func (m *Match) suggestAdopting(projects []client.Project) string {
 	var lines []string
 	newestFirst := func(a, b client.Project) int { return b.CreatedAt.Compare(a.CreatedAt) }
 	for _, project := range slices.SortedFunc(slices.Values(projects), newestFirst) {
-		// The same part of the same repository would have found its project already.
-		if len(lines) < most && project.Folder != nil && isNamedAfter(project.Name, project.Folder.Path) && isGone(m.boundFolder(&project)) &&
-			(len(project.Folder.Roots) == 0 || !m.here.facts.FullHistory || project.Folder.Subfolder != m.here.facts.Subfolder) {
+		if len(lines) < most && m.mayHaveMovedFrom(&project) {
 			lines = append(lines, fmt.Sprintf("If this folder was %s, which is gone, `heddle projects adopt %s` here gives it that project back.",
 				oneLine(project.Folder.Path), project.Name))
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// mayHaveMovedFrom reports whether the project's folder is gone, and could be this one under its old name.
+func (m *Match) mayHaveMovedFrom(project *client.Project) bool {
+	old := project.Folder
+	if old == nil || !isNamedAfter(project.Name, old.Path) || !isGone(boundFolder(project, m.request.OneHost)) {
+		return false
+	}
+	// If both have a history, the same part of the same repository would have found its project already.
+	return len(old.Roots) == 0 || !m.here.facts.FullHistory || old.Subfolder != m.here.facts.Subfolder
 }
 
 // isGone reports whether the folder no longer exists. It is false for a folder on another host, which cannot be
@@ -42,10 +50,7 @@ func WouldTake(ctx context.Context, project *client.Project, dir string, oneHost
 	if project.Folder == nil {
 		return false, nil
 	}
-	bound := identity.Folder(*project.Folder)
-	if oneHost {
-		bound.Host = hostname()
-	}
+	bound := boundFolder(project, oneHost)
 	here, err := inspect(ctx, dir)
 	if err != nil {
 		return false, err

@@ -55,7 +55,7 @@ func (m *Match) findClone(ctx context.Context, projects []client.Project) (oldes
 		return nil, err
 	}
 	for _, project := range candidates {
-		if identity.IsClone(m.boundFolder(project), caller.Folder) && (oldest == nil || project.CreatedAt.Before(oldest.CreatedAt)) {
+		if identity.IsClone(boundFolder(project, m.request.OneHost), caller.Folder) && (oldest == nil || project.CreatedAt.Before(oldest.CreatedAt)) {
 			oldest = project
 		}
 	}

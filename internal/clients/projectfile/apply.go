@@ -64,13 +64,14 @@ func (p *Project) Apply(ctx context.Context, api *client.Client, plan client.Pla
 	if err != nil && client.Code(err) != "project_not_found" {
 		return client.PlanResult{}, err
 	}
-	updatesSettings := err == nil && !plan.Fresh && plan.Settings != nil
+	isStored := err == nil
+	updatesSettings := isStored && !plan.Fresh && plan.Settings != nil
 	if updatesSettings && !p.setsEnabled {
 		plan.Settings = new(*plan.Settings)
 		plan.Settings.Dispatch.Enabled = current.JSON200.Dispatch.Enabled
 	}
 	var stored map[string]client.Worker
-	if err == nil {
+	if isStored {
 		stored = current.JSON200.Workers
 	}
 	uploads, err := p.addUploads(ctx, api, &plan, stored)

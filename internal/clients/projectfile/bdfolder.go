@@ -201,6 +201,3 @@ func (f *BdFolder) WriteMetadata() (written bool, err error) {
 	err = Replace(filepath.Join(f.dir, MetadataName), strings.NewReader(metadata), nil)
 	return err == nil, err
 }
-
-// HasBeads reports whether the file has a line for any bead.
-func (i *Issues) HasBeads() bool { return len(i.file.Beads) > 0 }

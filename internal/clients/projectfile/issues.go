@@ -54,6 +54,9 @@ func readDeletions(path string) (lines []byte, err error) {
 	return lines, nil
 }
 
+// HasBeads reports whether the file has a line for any bead.
+func (i *Issues) HasBeads() bool { return len(i.file.Beads) > 0 }
+
 // forController is the text to import.
 func (i *Issues) forController() string { return string(i.Text) + string(i.deletions) }
 

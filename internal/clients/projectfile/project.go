@@ -7,9 +7,11 @@ package projectfile
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -104,6 +106,16 @@ func Load(path string) (*Project, error) {
 		p.Beads = append(p.Beads, b.NewBead)
 	}
 	return p, nil
+}
+
+var urlInText = regexp.MustCompile(`://[^\s"]+`)
+
+// withoutURLs cuts short each URL that an error quotes from the file, since a URL under the wrong key may hold a password.
+func withoutURLs(err error) error {
+	if err == nil || !urlInText.MatchString(err.Error()) {
+		return err
+	}
+	return errors.New(urlInText.ReplaceAllString(err.Error(), "://…"))
 }
 
 // encodeParams gives an entry's parameters and matrix as the client takes them. It checks them first, since the request could not show an empty matrix.

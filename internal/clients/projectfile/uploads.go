@@ -13,23 +13,23 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// uploaded is what a person is told of the uploads that an apply changes.
-type uploaded struct{ changes, warnings []string }
+// uploadReport describes the uploads that an apply changes.
+type uploadReport struct{ changes, warnings []string }
 
 // addUploads gives the plan's workers their uploadIds, and stores the files unless the plan is a dry run.
 // stored has the project's workers as they are, whose uploads the controller has already.
-func (p *Project) addUploads(ctx context.Context, api *client.Client, plan *client.Plan, stored map[string]client.Worker) (told uploaded, err error) {
+func (p *Project) addUploads(ctx context.Context, api *client.Client, plan *client.Plan, stored map[string]client.Worker) (report uploadReport, err error) {
 	names := uploaders(plan.Settings)
 	if len(names) == 0 {
-		return told, nil
+		return report, nil
 	}
-	// Only an admin's settings are applied, and another's clone may well lack the files.
+	// Only an admin's settings are applied, and anyone else's clone may lack the files.
 	if caller, err := api.GetCallerWithResponse(ctx); err != nil || caller.JSON200.Role != client.RoleAdmin {
-		return told, err
+		return report, err
 	}
 	packed, err := p.packAll(ctx, names, plan.Settings.Workers)
 	if err != nil {
-		return told, err
+		return report, err
 	}
 	plan.Settings = new(*plan.Settings)
 	plan.Settings.Workers = maps.Clone(plan.Settings.Workers)
@@ -40,18 +40,18 @@ func (p *Project) addUploads(ctx context.Context, api *client.Client, plan *clie
 		if worker.UploadID == stored[name].UploadID {
 			continue
 		}
-		told.changes = append(told.changes, "workers."+name+".upload: "+u.Changes(ctx, api, files.SetID(stored[name].UploadID)))
+		report.changes = append(report.changes, "workers."+name+".upload: "+u.Changes(ctx, api, files.SetID(stored[name].UploadID)))
 		if u.Warning() != "" {
-			told.warnings = append(told.warnings, "the upload of worker "+name+" "+u.Warning())
+			report.warnings = append(report.warnings, "the upload of worker "+name+" "+u.Warning())
 		}
 		if plan.DryRun {
 			continue
 		}
 		if err := u.Store(ctx, api); err != nil {
-			return told, fmt.Errorf("storing the upload of worker %s: %w", name, err)
+			return report, fmt.Errorf("storing the upload of worker %s: %w", name, err)
 		}
 	}
-	return told, nil
+	return report, nil
 }
 
 // packAll reads the named workers' uploads. It reports the mistakes in all of them at once, each with its line.

@@ -60,8 +60,8 @@ func (r *Run) anyJoin(match func(join int) bool) bool {
 
 // neverStops reports whether nothing will stop the peers of a join.
 func (r *Run) neverStops(join int) bool {
-	endCondition := r.endCondition(join)
-	return endCondition == indefinite || endCondition == untilPhase && r.State.Ended()
+	end := r.endCondition(join)
+	return end == indefinite || end == untilPhase && r.State.Ended()
 }
 
 // Queue returns, for each queued run, the runs that it must wait behind. A run with none may be admitted.
@@ -189,10 +189,7 @@ func (cl claim) keptWhileWaiting(wanted int, usable slots, all []claim) (total i
 	for _, one := range all {
 		kept := 0
 		for i, d := range one.need.demands {
-			peers := d.kept
-			if one.runID == cl.runID && i == wanted && !d.others {
-				peers = max(0, peers-1)
-			}
+			peers := d.keptPeers(one.runID == cl.runID && i == wanted)
 			room, _ := one.slots[i].shared(usable)
 			kept += min(peers, room)
 		}

@@ -49,10 +49,7 @@ func (cl claim) gpusKeptWhileWaiting(wanted int, devices slots, all []claim) (to
 	for _, one := range all {
 		kept, largest := 0, 0
 		for i, d := range one.need.demands {
-			peers := d.kept
-			if one.runID == cl.runID && i == wanted && !d.others {
-				peers = max(0, peers-1)
-			}
+			peers := d.keptPeers(one.runID == cl.runID && i == wanted)
 			room, _ := one.gpus[i].shared(devices)
 			kept += min(peers*d.needs.GPUs, room)
 			largest = max(largest, d.needs.GPUs)

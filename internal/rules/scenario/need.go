@@ -11,20 +11,20 @@ import (
 type endCondition int
 
 const (
-	unaided    endCondition = iota // their lifetime or time-out, or the exit that a wait-exit waits for
-	untilPhase                     // only a later phase
-	indefinite                     // nothing in the scenario
+	byThemselves endCondition = iota // their lifetime or time-out, or the exit that a wait-exit waits for
+	untilPhase                       // only a later phase
+	indefinite                       // nothing in the scenario
 )
 
-// endCondition takes a wait-exit as the scenario's word that its group's peers exit by themselves. They may first be waiting
-// for a leave that comes before it, or, if a wait-ready does, for each other.
+// endCondition assumes that the peers that a wait-exit waits for exit by themselves. That does not hold until an earlier
+// leave has begun or an earlier wait-ready is done, since they may be waiting for that leave or for each other.
 func (r *Run) endCondition(join int) endCondition {
 	phases := r.Scenario.Phases
 	p := &phases[join]
 	if p.Lifetime != nil || p.Peer.Timeout != 0 {
-		return unaided
+		return byThemselves
 	}
-	condition, atExit := indefinite, unaided
+	condition, atExit := indefinite, byThemselves
 	for i := join + 1; i < len(phases); i++ {
 		switch later := &phases[i]; {
 		case later.Action == StopAll:
@@ -58,6 +58,14 @@ type demand struct {
 	singleAgent bool
 	kept        int
 	others      bool // it also wants slots for peers that are not kept
+}
+
+// keptPeers returns how many peers the demand keeps. If it is the one that waits, and only for a kept peer, it lacks that one.
+func (d demand) keptPeers(waits bool) int {
+	if waits && !d.others {
+		return max(0, d.kept-1)
+	}
+	return d.kept
 }
 
 // members counts a group's peers while a need is worked out.

@@ -186,8 +186,8 @@ func (r *Run) awaitedJobs(i int) (jobs []string) {
 	return jobs
 }
 
-// WaitingFor says what an active phase waits for and, if that is a slot, why it cannot get one. pool is read only while
-// the run is WantsSlot. behind is the run's entry in the result of Queue.
+// WaitingFor says what an active phase waits for and, if that is a slot, why it cannot get one. pool is read only if
+// WantsSlot is true. behind is the run's entry in the result of Queue.
 func (r *Run) WaitingFor(i int, pool *placement.Pool, behind []int64, now time.Time) (string, []problem.Obstacle) {
 	if r.PhaseState(i) != Active {
 		return "", nil

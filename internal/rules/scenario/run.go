@@ -84,7 +84,7 @@ type Peers interface {
 	Readiness(group string, generation int) (Readiness, error)
 	// Members lists a group's peers that have not ended.
 	Members(group string) ([]Member, error)
-	// Unended counts those.
+	// Unended counts a group's peers that have not ended.
 	Unended(group string) (int, error)
 	// Lingering reports whether a peer that is not lost holds a slot. A reason narrows it to those stopped for that reason.
 	Lingering(reason string) (bool, error)

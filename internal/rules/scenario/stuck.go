@@ -110,10 +110,10 @@ func (s Stuck) Describe() string {
 	return "it waits in " + s.Cause + ". It holds up " + nameRuns(s.Waiting)
 }
 
-// MayKeepPeers reports whether the run has begun a join whose peers do not end unaided. Stuck needs the holdings of only
+// MayKeepPeers reports whether the run has begun a join whose peers do not end by themselves. Stuck needs the holdings of only
 // such runs.
 func (r *Run) MayKeepPeers() bool {
-	return r.anyJoin(func(join int) bool { return r.endCondition(join) != unaided })
+	return r.anyJoin(func(join int) bool { return r.endCondition(join) != byThemselves })
 }
 
 // waitsForJoin reports whether the run gets no further until an active join is done.
@@ -173,12 +173,12 @@ func (c *Contention) lacksCapacity(id int64, join int, byAgent map[string][]Hold
 // stays reports whether the peers keep their slots until a person acts. runWaits says whether their own run is blocked.
 func (c *Contention) stays(h Holding, runWaits bool) bool {
 	run := c.Runs[h.RunID]
-	switch endCondition := run.endCondition(h.Phase); {
-	case endCondition == unaided:
+	switch end := run.endCondition(h.Phase); {
+	case end == byThemselves:
 		return false
 	case run.State.Ended():
 		return true
-	case endCondition == untilPhase:
+	case end == untilPhase:
 		return runWaits
 	default:
 		return c.Now.Sub(h.Newest) >= presumedServerAfter

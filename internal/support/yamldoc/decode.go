@@ -27,17 +27,17 @@ func (d *Doc) Decode(target any) error { return d.decode(target, 1).Err() }
 // decoder fills a target, and notes each value that it cannot take.
 type decoder struct {
 	mistakes *Mistakes
-	path     problem.Path // It leads to the value in hand.
+	path     problem.Path // It leads to the current value.
 }
 
-// refuse notes a mistake, whose field leads from the value in hand.
+// refuse notes a mistake, whose field leads from the current value.
 func (d *decoder) refuse(e *lineError) {
 	placed := *e.problem
 	placed.Field = slices.Concat(d.path, placed.Field)
 	d.mistakes.record(&lineError{e.line, &placed})
 }
 
-// markUnread notes that the value in hand, or the one at further keys, is not what its writer meant.
+// markUnread notes that the current value, or the one at further keys, could not be decoded.
 func (d *decoder) markUnread(keys ...string) {
 	d.mistakes.unread[pathKey(slices.Concat(d.path, keys))] = true
 }
@@ -71,7 +71,7 @@ func (d *decoder) decode(v *value, out reflect.Value) {
 	}
 }
 
-// fill returns the mistakes that spoil v as a whole. It notes those in a mapping's or a list's parts itself.
+// fill returns the mistakes in v as a whole. It notes those in a mapping's or a list's parts itself.
 func (d *decoder) fill(v *value, out reflect.Value) []*lineError {
 	target := out.Addr().Interface()
 	if n, ok := target.(nullable); ok && out.Kind() == reflect.Map {
@@ -140,10 +140,10 @@ func (d *decoder) fillNullable(v *value, n nullable, out reflect.Value) []*lineE
 		return nil
 	}
 	inner := reflect.New(out.Type().Elem()).Elem()
-	spoilt := d.fill(v, inner)
+	errs := d.fill(v, inner)
 	n.SetUnspecified()
 	out.SetMapIndex(reflect.ValueOf(true), inner)
-	return spoilt
+	return errs
 }
 
 func (d *decoder) fillStruct(v *value, out reflect.Value) {
@@ -168,7 +168,7 @@ func (d *decoder) fillStruct(v *value, out reflect.Value) {
 		}
 		if lacking[meant.name] {
 			d.markUnread(meant.name)
-			_ = (&Doc{root: e.value}).Decode(meant.in(out).Addr().Interface()) // The guess may be wrong, so its mistakes go unsaid.
+			_ = (&Doc{root: e.value}).Decode(meant.in(out).Addr().Interface()) // The guess may be wrong, so its mistakes are not reported.
 		}
 	}
 }
@@ -180,8 +180,8 @@ func (d *decoder) fillMap(v *value, out reflect.Value) *lineError {
 	for _, e := range v.entries {
 		key, item := reflect.New(out.Type().Key()).Elem(), reflect.New(out.Type().Elem()).Elem()
 		// JSON quotes every key, so quotes say nothing of a key's type.
-		if spoilt := d.fill(&value{kind: bare, line: e.key.line, text: e.key.text}, key); len(spoilt) > 0 {
-			return spoilt[0]
+		if errs := d.fill(&value{kind: bare, line: e.key.line, text: e.key.text}, key); len(errs) > 0 {
+			return errs[0]
 		}
 		d.under(e.key.text, func() { d.decode(e.value, item) })
 		out.SetMapIndex(key, item)

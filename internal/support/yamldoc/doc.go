@@ -37,10 +37,10 @@ type Doc struct {
 // Parse reads one YAML or JSON document, in UTF-8 or, with a byte order mark,
 // UTF-16. The name is for messages, and may be empty.
 func Parse(name string, data []byte) (*Doc, error) {
-	root, m := parse(data)
+	root, e := parse(data)
 	doc := &Doc{name: name, root: root}
-	if m != nil {
-		return nil, doc.report(m)
+	if e != nil {
+		return nil, doc.report(e)
 	}
 	return doc, nil
 }
@@ -75,11 +75,11 @@ func tooLarge(line int, format string, args ...any) *lineError {
 
 // under prefixes the error's path with a key or list index. A limit applies to
 // the whole document, so an error about one gets no path.
-func (m *lineError) under(step any) *lineError {
-	if m.problem.Kind == problem.TooLarge {
-		return m
+func (e *lineError) under(step any) *lineError {
+	if e.problem.Kind == problem.TooLarge {
+		return e
 	}
-	return &lineError{m.line, m.problem.At(step)}
+	return &lineError{e.line, e.problem.At(step)}
 }
 
 // shorten cuts a user's text to a length that suits a message.

@@ -17,15 +17,15 @@ import (
 )
 
 func parse(data []byte) (*value, *lineError) {
-	text, m := toText(data)
-	if m != nil {
-		return nil, m
+	text, bad := toText(data)
+	if bad != nil {
+		return nil, bad
 	}
 	// JSON is read separately, because the YAML library refuses some of its escapes and tabs.
 	if json.Valid([]byte(text)) {
-		root, m := readJSON(text)
-		if m != nil {
-			return nil, m
+		root, bad := readJSON(text)
+		if bad != nil {
+			return nil, bad
 		}
 		return resolve(root)
 	}
@@ -99,8 +99,8 @@ var (
 // explainSyntax makes the error for text that is neither JSON nor YAML.
 func explainSyntax(text string, err error) *lineError {
 	if startsAsJSON.MatchString(text) {
-		if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
-			return invalid(1+strings.Count(text[:max(bad.Offset-1, 0)], "\n"), "not valid JSON: %v", bad)
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+			return invalid(1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n"), "not valid JSON: %v", syntax)
 		}
 	}
 	parts := libraryError.FindStringSubmatch(err.Error())

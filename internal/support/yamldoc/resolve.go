@@ -31,25 +31,25 @@ func resolve(root *yaml.Node) (*value, *lineError) {
 	return r.node(root, 0)
 }
 
-func (r *resolver) node(n *yaml.Node, depth int) (v *value, m *lineError) {
+func (r *resolver) node(n *yaml.Node, depth int) (v *value, err *lineError) {
 	switch {
 	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains(knownTags, n.ShortTag()):
 		return nil, invalid(n.Line, "unknown tag %s; put text that starts with ! in quotes", quote(n.Tag))
 	case n.Kind == yaml.AliasNode:
 		return r.alias(n, depth)
 	case n.Kind == yaml.ScalarNode:
-		v, m = scalar(n)
+		v, err = scalar(n)
 	case depth == MaxDepth:
 		return nil, tooDeep(n)
 	case n.Kind == yaml.SequenceNode:
-		v, m = r.list(n, depth)
+		v, err = r.list(n, depth)
 	default:
-		v, m = r.mapping(n, depth)
+		v, err = r.mapping(n, depth)
 	}
 	if n.Anchor != "" {
 		r.anchored[n] = v
 	}
-	return v, m
+	return v, err
 }
 
 func tooDeep(n *yaml.Node) *lineError {
@@ -89,20 +89,20 @@ func scalar(n *yaml.Node) (*value, *lineError) {
 
 // child resolves a child of parent, and counts it towards parent's size.
 func (r *resolver) child(parent *value, n *yaml.Node, depth int) (*value, *lineError) {
-	child, m := r.node(n, depth+1)
-	if m == nil {
+	child, err := r.node(n, depth+1)
+	if err == nil {
 		parent.size += child.size
 		parent.height = max(parent.height, child.height+1)
 	}
-	return child, m
+	return child, err
 }
 
 func (r *resolver) list(n *yaml.Node, depth int) (*value, *lineError) {
 	v := &value{kind: list, line: n.Line, size: valueOverhead, height: 1}
 	for i, node := range n.Content {
-		item, m := r.child(v, node, depth)
-		if m != nil {
-			return nil, m.under(i)
+		item, err := r.child(v, node, depth)
+		if err != nil {
+			return nil, err.under(i)
 		}
 		v.items = append(v.items, item)
 	}
@@ -114,9 +114,9 @@ func (r *resolver) mapping(n *yaml.Node, depth int) (*value, *lineError) {
 	lines := map[string]int{}
 	var merged *value
 	for pair := range slices.Chunk(n.Content, 2) {
-		key, m := r.child(v, pair[0], depth)
-		if m != nil {
-			return nil, m
+		key, err := r.child(v, pair[0], depth)
+		if err != nil {
+			return nil, err
 		}
 		if key.kind == list || key.kind == mapping {
 			return nil, invalid(key.line, "a key must be text, not %s; put text that starts with { or [ in quotes", key.describe())
@@ -125,9 +125,9 @@ func (r *resolver) mapping(n *yaml.Node, depth int) (*value, *lineError) {
 			return nil, invalid(key.line, "duplicate key %s (first on line %d)", quote(key.text), first)
 		}
 		lines[key.text] = key.line
-		item, m := r.child(v, pair[1], depth)
-		if m != nil {
-			return nil, m.under(key.text)
+		item, err := r.child(v, pair[1], depth)
+		if err != nil {
+			return nil, err.under(key.text)
 		}
 		if pair[0].ShortTag() == mergeTag {
 			merged = item

@@ -33,12 +33,12 @@ func unmarshalError(v *value, err error) *lineError {
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The library's message names Go types, which mean nothing to the document's author.
-		m := invalid(v.line, "expected %s", expectation(wrong.Type))
+		e := invalid(v.line, "expected %s", expectation(wrong.Type))
 		if wrong.Field != "" {
-			m.problem.Field = strings.Split(wrong.Field, ".")
-			m.line = v.lineOf(m.problem.Field)
+			e.problem.Field = strings.Split(wrong.Field, ".")
+			e.line = v.lineOf(e.problem.Field)
 		}
-		return m
+		return e
 	}
 	return invalid(v.line, "%.300s", err)
 }

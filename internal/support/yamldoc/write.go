@@ -11,9 +11,9 @@ import (
 
 // FromJSON writes valid JSON as YAML that Parse reads as the same document. Keys keep their order, and numbers their digits.
 func FromJSON(text []byte) ([]byte, error) {
-	root, m := readJSON(string(text))
-	if m != nil {
-		return nil, m.problem
+	root, err := readJSON(string(text))
+	if err != nil {
+		return nil, err.problem
 	}
 	restyle(root)
 	var out bytes.Buffer

@@ -1,10 +1,9 @@
 package projectfile
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
@@ -14,8 +13,8 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// resolveSettings takes the paths on the host from dir. It checks the repository's URL here, although the
-// controller does too, so that a password in it is never sent.
+// resolveSettings makes the settings' relative paths on the host absolute, starting from dir. It checks the repository's
+// URL here, although the controller does too, so that a password in it is never sent.
 func resolveSettings(s *client.Settings, dir string) (err error) {
 	for name, worker := range s.Workers {
 		if (&peer.Worker{Checkout: worker.Checkout}).ChecksOut(s.Repository != nil) {
@@ -54,12 +53,38 @@ func resolveURL(url, dir string) (string, error) {
 	return filepath.Join(dir, path), nil
 }
 
-var urlInText = regexp.MustCompile(`://[^\s"]+`)
-
-// withoutURLs cuts short each URL that an error quotes from the file. One that is misplaced has not been checked for a password.
-func withoutURLs(err error) error {
-	if err == nil || !urlInText.MatchString(err.Error()) {
-		return err
+// ResolvePaths returns the worker with its relative paths on the host taken
+// from dir: a container's mount sources, and a host process's folder and program.
+//
+// A process without a workdir starts in an empty folder, where the script in
+// [sh, ./work.sh] cannot be. So its arguments that start with ./ or ../, and
+// name something in dir, are resolved too. With an upload, they mean its copies, and stay as they are.
+func ResolvePaths(w client.Worker, dir string) client.Worker {
+	w = resolveMounts(w, dir)
+	if w.Image != "" || len(w.Upload) > 0 || w.UploadID != "" {
+		return w
 	}
-	return errors.New(urlInText.ReplaceAllString(err.Error(), "://…"))
+	w.Workdir, w.Command = resolve(w.Workdir, dir), slices.Clone(w.Command)
+	for i, word := range w.Command {
+		dotted := strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../")
+		if i == 0 && strings.Contains(word, "/") || dotted && w.Workdir == "" && exists(resolve(word, dir)) {
+			w.Command[i] = resolve(word, dir)
+		}
+	}
+	return w
+}
+
+func resolveMounts(w client.Worker, dir string) client.Worker {
+	w.Mounts = slices.Clone(w.Mounts)
+	for i := range w.Mounts {
+		w.Mounts[i].Source = resolve(w.Mounts[i].Source, dir)
+	}
+	return w
+}
+
+func resolve(path, dir string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }

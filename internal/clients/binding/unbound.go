@@ -2,9 +2,7 @@ package binding
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"net/http"
 	"path/filepath"
 	"slices"
 
@@ -33,18 +31,6 @@ func (m *Match) bindToWorkersFolder(ctx context.Context, project *client.Project
 		return nil
 	}
 	return store(ctx, m.api, project, *project.Folder)
-}
-
-// store binds a project unless another folder has come first, and brings project up to date.
-func store(ctx context.Context, api *client.Client, project *client.Project, folder client.Folder) error {
-	reply, err := api.BindFolderWithResponse(ctx, project.Name, client.FolderBinding{Folder: folder})
-	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status == http.StatusNotFound {
-		return nil // The controller is older than this command, or the project has just gone.
-	} else if err != nil {
-		return err
-	}
-	*project = *reply.JSON200
-	return nil
 }
 
 // workersFolders returns the folders on this host that contain a path of the project's workers, and whose heddle.yaml

@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
-	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/gitrepo"
 )
 
@@ -136,40 +133,4 @@ func Display(path string) string {
 		}
 	}
 	return path
-}
-
-// ResolvePaths returns the worker with its relative paths on the host taken
-// from dir: a container's mount sources, and a host process's folder and program.
-//
-// A process without a workdir starts in an empty folder, where the script in
-// [sh, ./work.sh] cannot be. So its arguments that start with ./ or ../, and
-// name something in dir, are resolved too. With an upload, they mean its copies, and stay as they are.
-func ResolvePaths(w client.Worker, dir string) client.Worker {
-	w = resolveMounts(w, dir)
-	if w.Image != "" || len(w.Upload) > 0 || w.UploadID != "" {
-		return w
-	}
-	w.Workdir, w.Command = resolve(w.Workdir, dir), slices.Clone(w.Command)
-	for i, word := range w.Command {
-		dotted := strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../")
-		if i == 0 && strings.Contains(word, "/") || dotted && w.Workdir == "" && exists(resolve(word, dir)) {
-			w.Command[i] = resolve(word, dir)
-		}
-	}
-	return w
-}
-
-func resolveMounts(w client.Worker, dir string) client.Worker {
-	w.Mounts = slices.Clone(w.Mounts)
-	for i := range w.Mounts {
-		w.Mounts[i].Source = resolve(w.Mounts[i].Source, dir)
-	}
-	return w
-}
-
-func resolve(path, dir string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }
