@@ -3316,63 +3316,72 @@ components:
 
     # Projects
 
+    # The schemas of heddle.yaml and of scenarios, and docs/settings.md, are generated from Settings, NewBead, Scenario and what
+    # they refer to. Each property there needs a description, whose last sentence may be "Default: ...". A $ref can have none, so
+    # its parent's description may have a paragraph for it that starts "`name`: ".
     Settings:
       type: object
-      description: What runs the beads of a project, and when. `heddle.yaml` holds the same.
+      description: What runs the beads of a project, and when. `heddle.yaml` has the same keys.
       additionalProperties: false
       properties:
-        prefix: {type: string, description: "Starts the ids of new beads. Left out, it is the prefix of the first file imported, else the project's name."}
+        prefix: {type: string, description: "The start of new beads' ids. Default: the prefix of the first imported file, else the project's name."}
         workers:
           type: object
-          description: What runs a bead. The label `worker:NAME` picks one; without it, `default` does.
+          description: The programs that run beads, by name. A bead labelled `worker:NAME` runs on that worker, and any other on `default`.
           additionalProperties: {$ref: "#/components/schemas/Worker"}
         dispatch: {$ref: "#/components/schemas/Dispatch"}
         epicValidation: {$ref: "#/components/schemas/EpicValidation"}
         planning: {$ref: "#/components/schemas/Planning"}
         repository: {$ref: "#/components/schemas/Repository"}
         budget: {$ref: "#/components/schemas/Budget"}
-        prices: {type: object, additionalProperties: {$ref: "#/components/schemas/Price"}, description: "For tools that report only tokens, by the name of a model or of a worker."}
+        prices: {type: object, additionalProperties: {$ref: "#/components/schemas/Price"}, description: "What tokens cost, by the name of a model or of a worker. A budget needs a price for each coder that reports only tokens."}
         templates: {$ref: "#/components/schemas/Templates"}
       example: {workers: {default: {image: "example/coder:1", command: [./work], timeout: 30m}}, dispatch: {enabled: true, width: 8}}
 
     Worker:
       type: object
       description: |
-        What a peer runs, and where it may. With no `image` it is a host process.
-        `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
-        `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
+        What a peer runs, and on which agents. With an `image` it is a container, and otherwise a host process.
+
+        `timeout`: How long it may run. Default: no limit.
+
+        `startTimeout`: How long creating and starting it may take. Default: no limit.
+
+        `idleTimeout`: It is stopped once it has printed nothing for this long. `0s` means no limit. Default: 30m for a coder, else no limit.
+
+        `stopGrace`: The time between the stop signal and SIGKILL. `0s` kills at once. Default: 30s for a coder, else 10s.
       additionalProperties: false
       properties:
-        coder: {type: string, description: "`claude`, `codex` or `gemini`: Heddle runs that program, or `command` in its place, with its flags and the task on standard input. `plain` is any `command` that reads the task and prints its answer."}
-        model: {type: string, description: "For a coder: the model to ask for. For any worker, it names the entry of `prices` that applies."}
-        unconfined: {type: boolean, description: "Lets a coder that is a host process bypass its tool's safety prompts, as it does in a container. A bead's text can then do whatever the host's user can."}
-        retryWorker: {type: string, description: "The worker that makes a bead's last attempt, once the others have failed."}
-        image: {type: string}
-        command: {type: array, items: {type: string}, description: "The program and its arguments; no shell reads them. In a container it follows the image's entrypoint, as with `docker run`."}
-        entrypoint: {type: array, items: {type: string}, description: Containers only. Replaces the image's.}
-        env: {type: object, additionalProperties: {type: string}, description: "Stored in the database: put what is confidential in `secrets`."}
-        secrets: {type: array, items: {type: string}, description: Names of variables that the agent takes from its own environment.}
-        workdir: {type: string, description: "The folder that it starts in. With a checkout, a relative one is inside that."}
+        coder: {type: string, description: "The coding tool to run: `claude`, `codex` or `gemini`, to which Heddle gives its flags and the task. `plain` is any `command` that reads the task on standard input and prints its answer."}
+        model: {type: string, description: "The model that a coder asks for. For any worker, it also names the entry of `prices` that applies. Default: the tool's own."}
+        unconfined: {type: boolean, description: "Lets a coder that is a host process bypass its tool's safety prompts. A bead's text can then do whatever the host's user can. Default: `false`."}
+        retryWorker: {type: string, description: "Another worker, such as a stronger model, that makes a bead's last attempt."}
+        image: {type: string, description: "The container's image. Without one, the worker is a host process."}
+        command: {type: array, items: {type: string}, description: "The program and its arguments, which no shell reads. In a container it follows the image's entrypoint. For a coder it replaces the tool's name, and Heddle's flags follow it."}
+        entrypoint: {type: array, items: {type: string}, description: Containers only. Replaces the image's entrypoint.}
+        env: {type: object, additionalProperties: {type: string}, description: "Environment variables. They are stored in the database, so put anything confidential in `secrets`."}
+        secrets: {type: array, items: {type: string}, description: Names of variables whose values come from the agent's host. The agent must list each in `HEDDLE_AGENT_SECRETS`.}
+        workdir: {type: string, description: "The folder that it starts in. With a checkout or an upload, a relative path is inside those files."}
         upload: {type: array, items: {type: string}, description: "Files and folders to copy to where it starts, on any host. The CLI stores them and sets `uploadId`, without which they are refused."}
-        uploadId: {type: string, description: "The stored file set that is copied to where it starts. It needs an agent with the feature `files`."}
-        checkout: {type: boolean, x-go-type-skip-optional-pointer: false, description: "In a project with a `repository`, a worker starts in a checkout unless this is false."}
+        uploadId: {type: string, description: The stored file set that is copied to where it starts. The CLI sets this from `upload`.}
+        checkout: {type: boolean, x-go-type-skip-optional-pointer: false, description: "Whether it starts in a checkout of the project's repository. Default: true if there is a `repository`."}
         timeout: {$ref: "#/components/schemas/Duration"}
         startTimeout: {$ref: "#/components/schemas/Duration"}
         idleTimeout: {$ref: "#/components/schemas/Duration"}
         stopGrace: {$ref: "#/components/schemas/Duration"}
-        user: {type: string, description: Containers only.}
-        network: {type: string, description: "Containers only. A Docker network to join. `host` and `container:NAME` need an agent that allows the host's network."}
-        cpus: {type: number, format: double, minimum: 0, description: Containers only. At least 0.01. It is not placed on a host that has fewer in all.}
-        memory: {type: string, example: 512m, description: Containers only. At least `6m`. It is not placed on a host that has less in all.}
-        gpus: {type: integer, minimum: 0, description: "How many GPUs of one host each of its peers has to itself, up to 64."}
-        shmSize: {type: string, example: 1g, description: "Containers only. The size of `/dev/shm`, which is otherwise the engine's default."}
-        capabilities: {type: array, items: {type: string}, description: "Containers only. The Linux capabilities that it keeps, such as `NET_ADMIN`. Needs an agent that allows each."}
-        mounts: {type: array, items: {$ref: "#/components/schemas/Mount"}, description: Containers only. Needs an agent that allows bind mounts.}
-        files: {type: object, additionalProperties: {type: string}, description: "Containers only. Text copied in before the start, by absolute path. It belongs to the worker's user, and may not lie in a mount."}
+        user: {type: string, description: "Containers only. `USER` or `USER:GROUP`, as for `docker run`. A coder never runs as root. Default: the image's."}
+        network: {type: string, description: "Containers only. A Docker network, which must exist. `host` and `container:NAME` need an agent with `HEDDLE_AGENT_HOST_NETWORK`."}
+        cpus: {type: number, format: double, minimum: 0, description: "Containers only. A limit in CPUs, from 0.01. The host must have that many, but they are not reserved. Default: no limit."}
+        memory: {type: string, example: 512m, description: "Containers only. A limit such as `512m`, from `6m`. The host must have that much, but it is not reserved. Default: no limit."}
+        gpus: {type: integer, minimum: 0, description: "How many GPUs of one host each peer has to itself, up to 64. Default: `0`."}
+        shmSize: {type: string, example: 1g, description: "Containers only. The size of `/dev/shm`, such as `2g`. Default: the engine's, 64 MiB in Docker."}
+        capabilities: {type: array, items: {type: string}, description: "Containers only. The Linux capabilities that it keeps, such as `NET_ADMIN`. The agent must list each in `HEDDLE_AGENT_CAPABILITIES`. Default: none."}
+        mounts: {type: array, items: {$ref: "#/components/schemas/Mount"}, description: "Containers only. Bind mounts, which need an agent with `HEDDLE_AGENT_BIND_MOUNTS`."}
+        files: {type: object, additionalProperties: {type: string}, description: "Containers only. Text to copy in before the start, by absolute path outside the mounts. A file belongs to the worker's user, and is executable if it starts with `#!`."}
         healthCheck: {$ref: "#/components/schemas/HealthCheck"}
         placement: {$ref: "#/components/schemas/Placement"}
-        agentId: {type: string, description: Run on this agent only.}
-        agentLabels: {type: array, items: {type: string}, description: Run only on agents with all of these labels.}
+        agentId: {type: string, description: It runs only on this agent.}
+        agentLabels: {type: array, items: {type: string}, description: It runs only on agents that have all of these labels.}
 
     Mount:
       type: object
@@ -3381,25 +3390,28 @@ components:
       properties:
         source: {type: string, description: An absolute path on the host.}
         target: {type: string, description: An absolute path in the container.}
-        readOnly: {type: boolean}
+        readOnly: {type: boolean, description: "Keeps the container from writing there. Default: `false`."}
 
     HealthCheck:
       type: object
       additionalProperties: false
-      description: Containers only. Replaces the image's.
+      description: |
+        Containers only. Replaces the image's health check.
+
+        `interval`: The time between checks. Default: `1s`.
       required: [command]
       properties:
-        command: {type: array, items: {type: string}}
+        command: {type: array, items: {type: string}, description: "The program and its arguments, which run in the container. Exit 0 means healthy."}
         interval: {$ref: "#/components/schemas/Duration"}
 
     Placement:
       type: string
-      description: How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
+      description: "How an agent is chosen. `balanced` takes the least full, and `random` any with room. `single-agent`, for a scenario's join only, keeps each repeat on one agent. Default: `balanced`."
       enum: [balanced, random, single-agent]
 
     DispatchMode:
       type: string
-      description: "`rolling` (the default) refills a slot as soon as it frees; `wave` starts a batch and waits for all of it."
+      description: "`rolling` refills a slot as soon as it is free. `wave` starts a batch, and waits for all of it. Default: `rolling`."
       enum: [rolling, wave]
 
     Folder:
@@ -3426,29 +3438,32 @@ components:
 
     Dispatch:
       type: object
-      description: How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
+      description: |
+        When ready beads are started, and how failures are retried.
+
+        `retryDelay`: The wait after a bead's first failure. It doubles with each further one, up to 10 minutes. Default: `5s`.
       additionalProperties: false
       properties:
-        enabled: {type: boolean, description: Dispatch without a lease; false if left out.}
+        enabled: {type: boolean, description: "Starts ready beads whenever the controller is up, and not only during `heddle run`. Default: `false`."}
         mode: {$ref: "#/components/schemas/DispatchMode"}
-        width: {type: integer, minimum: 1, description: "The most beads at once. Left out, the fleet is the bound."}
-        maxAttempts: {type: integer, minimum: 1, description: 3 if left out.}
+        width: {type: integer, minimum: 1, description: "The most beads that run at once. Validators, reviews and gates are not counted. Default: the fleet's capacity."}
+        maxAttempts: {type: integer, minimum: 1, description: "How many attempts a bead may spend before it fails and goes to the inbox. Default: `3`."}
         retryDelay: {$ref: "#/components/schemas/Duration"}
-        onLost: {type: string, enum: [retry, wait], description: "What becomes of an attempt on an agent that stays silent: retry it elsewhere (the default), or wait for the agent."}
-        pauseAfterFailures: {type: integer, minimum: 0, description: "Pause once attempts at this many different beads have failed in a row: 5 if left out, 0 for never.", x-go-type-skip-optional-pointer: false}
+        onLost: {type: string, enum: [retry, wait], description: "What becomes of an attempt whose host stays silent. `retry` starts it elsewhere, and `wait` keeps it until the host returns or is forgotten. Default: `retry`."}
+        pauseAfterFailures: {type: integer, minimum: 0, description: "Pauses the project once this many different beads have failed with no success between. 0 never pauses. Default: `5`.", x-go-type-skip-optional-pointer: false}
         followUps: {$ref: "#/components/schemas/FollowUpLimits"}
-        types: {type: array, minItems: 1, maxItems: 100, items: {type: string, maxLength: 255}, description: "All the types of bead that are dispatched: `task`, `bug` and `chore` if left out."}
-        serialWithoutFootprint: {type: boolean, description: Run beads that have no footprint one at a time.}
-        areas: {type: object, additionalProperties: {type: array, items: {type: string}}, description: "The tokens that each `area:NAME` label writes."}
-        resources: {type: object, additionalProperties: {type: integer, minimum: 1}, description: "The units of each `res:KIND`; 1 if not listed."}
+        types: {type: array, minItems: 1, maxItems: 100, items: {type: string, maxLength: 255}, description: "The types of bead that are dispatched. Default: `[task, bug, chore]`."}
+        serialWithoutFootprint: {type: boolean, description: "Runs beads that have no footprint one at a time. Default: `false`."}
+        areas: {type: object, additionalProperties: {type: array, items: {type: string}}, description: The footprint tokens that each `area:NAME` label writes. An area that is not listed writes the token `NAME`.}
+        resources: {type: object, additionalProperties: {type: integer, minimum: 1}, description: "How many beads labelled `res:KIND` may run at once, by kind. A kind that is not listed allows 1."}
 
     FollowUpLimits:
       type: object
-      description: What workers may file from one bead that a person filed. Beads past either limit are stored, and held for approval.
+      description: Limits on the beads that workers file, counted from one bead that a person filed. Beads past either limit are stored, and held for approval.
       additionalProperties: false
       properties:
-        depth: {type: integer, minimum: 0, description: Generations; 3 if left out., x-go-type-skip-optional-pointer: false}
-        total: {type: integer, minimum: 0, description: Beads in all; 100 if left out., x-go-type-skip-optional-pointer: false}
+        depth: {type: integer, minimum: 0, description: "The most generations of follow-ups. Default: `3`.", x-go-type-skip-optional-pointer: false}
+        total: {type: integer, minimum: 0, description: "The most follow-ups in all generations. Default: `100`.", x-go-type-skip-optional-pointer: false}
 
     DispatchPatch:
       type: object
@@ -3461,17 +3476,19 @@ components:
 
     EpicValidation:
       type: object
+      description: How an epic is judged once its children have closed.
       additionalProperties: false
       properties:
-        worker: {type: string, description: "The validator. Left out, a complete epic waits for a verdict to be posted."}
-        maxRounds: {type: integer, minimum: 1, description: 2 if left out.}
-        docsUpdate: {type: boolean, description: Whether a passed epic gets a docs bead before it closes; true if left out., x-go-type-skip-optional-pointer: false}
+        worker: {type: string, description: "The worker that validates epics. Without one, an epic waits for a person's verdict."}
+        maxRounds: {type: integer, minimum: 1, description: "A failing verdict in this round, or a later one, parks the epic for a person. Default: `2`."}
+        docsUpdate: {type: boolean, description: "Whether an epic that passes gets a bead to update the docs before it closes. Default: `true`.", x-go-type-skip-optional-pointer: false}
 
     Planning:
       type: object
+      description: How designs are turned into beads.
       additionalProperties: false
       properties:
-        worker: {type: string, description: "The planner. Left out, it is the worker `default`, if that is a coder."}
+        worker: {type: string, description: "The worker that writes plans. Default: the worker `default`, if that is a coder."}
 
     Project:
       type: object
@@ -3882,8 +3899,8 @@ components:
       additionalProperties: false
       required: [id]
       properties:
-        id: {type: string, description: "A bead, or `external:…`."}
-        type: {type: string, description: "`blocks` if left out. `blocks`, `conditional-blocks`, `waits-for` and `parent-child` affect readiness; no other type does."}
+        id: {type: string, description: "The bead that is depended on, or `external:…`."}
+        type: {type: string, description: "Only `blocks`, `conditional-blocks`, `waits-for` and `parent-child` affect readiness. Default: `blocks`."}
         metadata: {type: string, description: 'JSON text. `{"gate":"any-children"}` lets one closed child release a `waits-for` edge.'}
 
     DependencyRequest:
@@ -3899,43 +3916,44 @@ components:
       additionalProperties: false
       required: [title]
       properties:
-        id: {type: string, description: "Left out: `PARENT.n` under a parent, else the project's prefix and a few random characters."}
-        title: {type: string}
-        type: {type: string, description: "`task` if left out."}
-        priority: {type: integer, minimum: 0, maximum: 4, description: 2 if left out., x-go-type-skip-optional-pointer: false}
-        labels: {type: array, items: {type: string}}
-        parent: {type: string, description: Short for a dependency of type `parent-child`.}
-        inheritLabels: {type: boolean, description: Whether it takes its parent's labels. True if left out; a plan's beads never do., x-go-type-skip-optional-pointer: false}
-        dependencies: {type: array, items: {$ref: "#/components/schemas/NewDependency"}}
-        dependsOn: {type: array, items: {type: string}, description: Short for dependencies of type `blocks`.}
-        blocks: {type: array, items: {type: string}, description: Beads that get a `blocks` edge to this one. Not in a plan.}
-        description: {type: string}
-        design: {type: string}
-        acceptanceCriteria: {type: string}
-        notes: {type: string}
-        externalRef: {type: string}
-        specId: {type: string}
+        id: {type: string, description: "The bead's id. Default: `PARENT.n` under a parent, else the project's prefix and a few random characters."}
+        title: {type: string, description: One line that says what is to be done.}
+        type: {type: string, description: "Such as `task`, `bug`, `chore`, `feature` or `epic`. Default: `task`."}
+        priority: {type: integer, minimum: 0, maximum: 4, description: "From 0, the most urgent, to 4. Default: `2`.", x-go-type-skip-optional-pointer: false}
+        labels: {type: array, items: {type: string}, description: "Any text. Some steer dispatch, such as `worker:NAME`, `fp:TOKEN` and `no-dispatch`."}
+        parent: {type: string, description: "The bead, usually an epic, that this one is a child of."}
+        inheritLabels: {type: boolean, description: "Whether it takes its parent's labels. A plan's beads never do. Default: `true`.", x-go-type-skip-optional-pointer: false}
+        dependencies: {type: array, items: {$ref: "#/components/schemas/NewDependency"}, description: Edges of any type to other beads.}
+        dependsOn: {type: array, items: {type: string}, description: The beads that must close before this one is ready.}
+        blocks: {type: array, items: {type: string}, description: The beads that must wait for this one. A plan may not use this.}
+        description: {type: string, description: "What is to be done, and why."}
+        design: {type: string, description: How it is to be done.}
+        acceptanceCriteria: {type: string, description: How to tell that it is done.}
+        notes: {type: string, description: Anything else that its worker should know.}
+        externalRef: {type: string, description: "A reference to another tracker, such as an issue's URL."}
+        specId: {type: string, description: The specification that it comes from.}
         metadata: {type: object, description: Data for other tools. The key `heddle` is reserved., x-go-type: json.RawMessage}
         params: {$ref: "#/components/schemas/Params"}
         matrix: {$ref: "#/components/schemas/Matrix"}
-        assignee: {type: string, description: A bead that has one is not dispatched.}
-        owner: {type: string}
-        estimatedMinutes: {type: integer, minimum: 0, x-go-type-skip-optional-pointer: false}
-        deferUntil: {type: string, format: date-time}
-        dueAt: {type: string, format: date-time}
+        assignee: {type: string, description: Who is doing it. A bead that has an assignee is not dispatched.}
+        owner: {type: string, description: Who is responsible for it.}
+        estimatedMinutes: {type: integer, minimum: 0, x-go-type-skip-optional-pointer: false, description: How long it is expected to take.}
+        deferUntil: {type: string, format: date-time, description: It is not ready before this time.}
+        dueAt: {type: string, format: date-time, description: When it should be done.}
       example: {title: Write the server, priority: 1, labels: ["fp:server"], dependsOn: [shop-1]}
 
     Params:
       type: object
       description: |
-        Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+        Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+
         A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
       additionalProperties: {x-go-type: json.RawMessage}
       example: {rate: 0.1, optimizer: adam}
 
     Matrix:
       type: object
-      description: The values to try, by name. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
+      description: The values to try, by the name of a parameter. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
       additionalProperties: {type: array, items: {x-go-type: json.RawMessage}}
       example: {rate: [0.1, 0.01], batch: [8, 64]}
 
@@ -4098,14 +4116,14 @@ components:
       example: {kind: work, worker: default, text: "# shop-2: Write the server\n", maxCostUsd: 4.25, gateCommand: [go, test, ./...]}
     Templates:
       type: object
-      description: The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+      description: Go text templates that replace the wording of coders' tasks. Heddle's own wording is used for any that is left out.
       additionalProperties: false
       x-ogen-properties: {validate: {name: Validation}} # A client from ogen has a method named Validate.
       properties:
-        work: {type: string, maxLength: 65536}
-        review: {type: string, maxLength: 65536}
-        validate: {type: string, maxLength: 65536}
-        plan: {type: string, maxLength: 65536}
+        work: {type: string, maxLength: 65536, description: The task of working on a bead.}
+        review: {type: string, maxLength: 65536, description: The task of reviewing a change.}
+        validate: {type: string, maxLength: 65536, description: The task of validating an epic.}
+        plan: {type: string, maxLength: 65536, description: The task of writing a plan.}
     CoderReport:
       type: object
       x-go-type-skip-optional-pointer: false
@@ -4132,20 +4150,20 @@ components:
         thinkingTokens: {type: integer, format: int64, description: "Those that are billed as output, and that the tool leaves out of `outputTokens`."}
     Budget:
       type: object
-      description: In US dollars. Once one is reached, nothing more starts under it but gates.
+      description: Limits on spending, in US dollars. Once one is reached, only gates still start under it.
       additionalProperties: false
       properties:
-        total: {type: number, format: double, minimum: 0, maximum: 1000000000, x-go-type-skip-optional-pointer: false}
-        perDay: {type: number, format: double, minimum: 0, maximum: 1000000000, description: For each UTC day., x-go-type-skip-optional-pointer: false}
-        perBead: {type: number, format: double, minimum: 0, maximum: 1000000000, description: "For all of one bead's attempts, its reviews too.", x-go-type-skip-optional-pointer: false}
+        total: {type: number, format: double, minimum: 0, maximum: 1000000000, x-go-type-skip-optional-pointer: false, description: "For all of the project's attempts, ever. Default: no limit."}
+        perDay: {type: number, format: double, minimum: 0, maximum: 1000000000, description: "For the attempts that end on one UTC day. Default: no limit.", x-go-type-skip-optional-pointer: false}
+        perBead: {type: number, format: double, minimum: 0, maximum: 1000000000, description: "For one bead's attempts and reviews. Reaching it holds only that bead. Default: no limit.", x-go-type-skip-optional-pointer: false}
     Price:
       type: object
       description: In US dollars for a million tokens.
       additionalProperties: false
       properties:
-        input: {type: number, format: double, minimum: 0, maximum: 1000000, description: Required., x-go-type-skip-optional-pointer: false}
-        cachedInput: {type: number, format: double, minimum: 0, maximum: 1000000, description: The same as `input` if left out., x-go-type-skip-optional-pointer: false}
-        output: {type: number, format: double, minimum: 0, maximum: 1000000, description: Required., x-go-type-skip-optional-pointer: false}
+        input: {type: number, format: double, minimum: 0, maximum: 1000000, description: Required. US dollars for a million input tokens., x-go-type-skip-optional-pointer: false}
+        cachedInput: {type: number, format: double, minimum: 0, maximum: 1000000, description: "US dollars for a million cached input tokens. Default: the same as `input`.", x-go-type-skip-optional-pointer: false}
+        output: {type: number, format: double, minimum: 0, maximum: 1000000, description: Required. US dollars for a million output tokens., x-go-type-skip-optional-pointer: false}
     Usage:
       type: object
       required: [costUsd, inputTokens, outputTokens, attempts, unpriced]
@@ -4585,12 +4603,12 @@ components:
       description: Where a project's code is, and what a change must pass to land there.
       additionalProperties: false
       properties:
-        url: {type: string, maxLength: 2000, description: "Required. Whatever git takes, with no password. A path must be absolute."}
-        branch: {type: string, maxLength: 200, description: "`heddle` if left out. If it is absent, it is made from the remote's HEAD."}
-        gate: {type: string, description: "Required. The worker whose exit 0 passes a commit, or `none`."}
-        review: {type: string, description: "A worker that reads each change first, and writes `approve` and `findings` to its result file."}
-        land: {type: string, description: "`auto`, the default; or `approve`, which holds every change for a person."}
-        protected: {type: array, maxItems: 1000, items: {type: string}, description: "Patterns besides the defaults, with `*` and `**`. One that names a folder covers all in it, and one with no `/` matches at any depth. A change that touches one needs an admin's approval."}
+        url: {type: string, maxLength: 2000, description: "Required. Whatever git takes, with no password or token. A path must be absolute."}
+        branch: {type: string, maxLength: 200, description: "The branch that changes land on. If it does not exist, it is made from the remote's HEAD. Default: `heddle`."}
+        gate: {type: string, description: "Required. The worker that tests each commit, and passes it with exit 0. `none` lands changes untested."}
+        review: {type: string, description: "A worker that reviews each change before the gate, and writes `approve` and `findings` to its result file."}
+        land: {type: string, description: "`auto` lands a change once it has passed. `approve` holds every change for a person. Default: `auto`."}
+        protected: {type: array, maxItems: 1000, items: {type: string}, description: "Patterns of paths, besides the built-in ones, that need an admin's approval to change. They take `*` and `**`. A folder covers all that is in it, and a pattern with no `/` matches at any depth."}
 
     Change:
       type: object
@@ -5301,9 +5319,9 @@ components:
       additionalProperties: false
       required: [phases]
       properties:
-        name: {type: string}
-        seed: {type: integer, format: int64, description: "Fixes every draw and random placement. Left out, one is chosen and shown on the run.", x-go-type-skip-optional-pointer: false}
-        phases: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/Phase"}}
+        name: {type: string, description: What the run is called.}
+        seed: {type: integer, format: int64, description: "Any 64-bit integer. It fixes every drawn time, who leaves, and random placement. Default: chosen at random, and shown on the run.", x-go-type-skip-optional-pointer: false}
+        phases: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/Phase"}, description: The steps of the run. Each begins when the one before it is done.}
       example:
         {name: spread, seed: 42,
          phases: [{action: join, group: workers, count: 75, parallel: true, parallelism: 16, peer: {image: "example/peer:1"}}]}
@@ -5311,32 +5329,41 @@ components:
     Phase:
       type: object
       description: |
-        Each action takes only the fields that name it. A join also takes `peer`, `placement`, `interval` (between reservations)
-        and `lifetime`; wait-ready and wait-exit take `timeout`; wait takes `duration`.
+        One step of a scenario. Each action takes only some of the fields, and refuses the others.
+
+        `interval`: The time from one peer of a join to the next. Default: none.
+
+        `lifetime`: How long each peer of a join runs before it is stopped. Default: no limit.
+
+        `peer`: What the peers of a join run.
+
+        `timeout`: The run fails if a wait-ready or a wait-exit takes longer. Default: 5m for wait-ready, no limit for wait-exit.
+
+        `duration`: How long a wait lasts.
       additionalProperties: false
       required: [action]
       properties:
-        action: {type: string, enum: [join, wait-ready, wait-exit, leave, wait, wait-jobs, stop-all]}
-        name: {type: string, description: "Any action: what the phase is called in the run, its events and its export."}
-        group: {type: string, description: "join, wait-ready, wait-exit, leave. `default` if left out."}
-        count: {type: integer, minimum: 1, description: "join: peers in each execution, 1 if left out. leave: how many, drawn by the seed; all if left out."}
-        kill: {type: boolean, description: "leave: the peers get SIGKILL at once, and no other signal."}
-        repeat: {type: integer, minimum: 1, description: "join: executions, one after another; 1 if left out."}
-        parallel: {type: boolean, description: "join. If false, the next peer is reserved once the last one runs, ends or is lost."}
-        parallelism: {type: integer, minimum: 1, description: "join: the most peers reserved or starting at once."}
+        action: {type: string, enum: [join, wait-ready, wait-exit, leave, wait, wait-jobs, stop-all], description: "`join` starts peers, `leave` stops some of a group, and `stop-all` stops all. `wait-ready` and `wait-exit` wait for a group, `wait-jobs` for background joins, and `wait` for a time."}
+        name: {type: string, description: "What the phase is called in the run, its events and its export."}
+        group: {type: string, description: "The group of peers that a join adds to, or that a wait-ready, a wait-exit or a leave acts on. Default: `default`."}
+        count: {type: integer, minimum: 1, description: "How many peers a join starts in each repeat, or a leave stops. Default: 1 for join, all for leave."}
+        kill: {type: boolean, description: "A leave sends SIGKILL at once, with no other signal, as in a crash. Default: `false`."}
+        repeat: {type: integer, minimum: 1, description: "How many times a join starts `count` peers. Each repeat begins once the last one's peers have started. Default: `1`."}
+        parallel: {type: boolean, description: "Whether a join starts its next peer without waiting for the last one to run. Default: `false`."}
+        parallelism: {type: integer, minimum: 1, description: "The most peers of a parallel join that are starting at once. Default: no limit."}
         interval: {$ref: "#/components/schemas/Span"}
         lifetime: {$ref: "#/components/schemas/Span"}
-        await: {type: boolean, description: "join. If false, it goes on in the background under the name in `job`.", x-go-type-skip-optional-pointer: false}
-        job: {type: string, description: "join: its name in the background."}
-        onError: {type: string, enum: [fail, continue], description: "join: whether a peer that cannot start, fails or is lost fails the run."}
+        await: {type: boolean, description: "If false, a join goes on in the background, and needs a `job` name. Default: `true`.", x-go-type-skip-optional-pointer: false}
+        job: {type: string, description: The name by which a wait-jobs waits for this background join.}
+        onError: {type: string, enum: [fail, continue], description: "Whether a join's peer that cannot start, fails or is lost fails the run, or is only counted. Default: `fail`."}
         placement: {$ref: "#/components/schemas/Placement"}
-        agentId: {type: string, description: join.}
-        agentLabels: {type: array, items: {type: string}, description: join.}
+        agentId: {type: string, description: A join's peers run only on this agent.}
+        agentLabels: {type: array, items: {type: string}, description: A join's peers run only on agents that have all of these labels.}
         peer: {$ref: "#/components/schemas/Worker"}
-        ratio: {type: number, format: double, description: "wait-ready: the share of the group that must be ready; 1 if left out."}
+        ratio: {type: number, format: double, description: "The share of the group that a wait-ready waits for, above 0 and up to 1. Default: `1`."}
         timeout: {$ref: "#/components/schemas/Duration"}
         duration: {$ref: "#/components/schemas/Span"}
-        jobs: {type: array, items: {type: string}, description: "wait-jobs: which; all if left out."}
+        jobs: {type: array, items: {type: string}, description: "The background joins that a wait-jobs waits for. Default: all so far."}
 
     Span:
       description: A fixed duration, or a distribution to draw one from.
@@ -5349,14 +5376,25 @@ components:
       type: object
       additionalProperties: false
       description: |
-        exponential takes `mean`; normal and log-normal, `mean` and `stddev`; pareto and gamma, `shape` and `scale`;
-        poisson, `mean` and the `unit` that it counts (1s if left out). A draw is held between `min` and `max`.
+        A distribution to draw durations from. Each takes only its own parameters, and `min` and `max`.
+
+        `mean`: The mean of an exponential, normal, log-normal or poisson distribution. For log-normal it is that of the durations, not of their logarithms.
+
+        `stddev`: The standard deviation of the durations, in a normal or log-normal distribution.
+
+        `scale`: For pareto, the least value. For gamma, the mean divided by `shape`.
+
+        `unit`: The length of time that a poisson distribution counts. Default: `1s`.
+
+        `min`: A shorter draw is raised to this. Default: `0s`.
+
+        `max`: A longer draw is lowered to this. Default: no limit.
       required: [distribution]
       properties:
-        distribution: {type: string, enum: [exponential, normal, log-normal, pareto, gamma, poisson]}
+        distribution: {type: string, enum: [exponential, normal, log-normal, pareto, gamma, poisson], description: The kind of distribution.}
         mean: {$ref: "#/components/schemas/Duration"}
         stddev: {$ref: "#/components/schemas/Duration"}
-        shape: {type: number, format: double}
+        shape: {type: number, format: double, description: "The shape of a pareto or gamma distribution, from 0.01 to 1,000."}
         scale: {$ref: "#/components/schemas/Duration"}
         unit: {$ref: "#/components/schemas/Duration"}
         min: {$ref: "#/components/schemas/Duration"}

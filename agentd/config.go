@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/docker/go-units"
-	"github.com/kelseyhightower/envconfig"
 
 	"github.com/heddle-run/heddle/agentd/docker"
 	"github.com/heddle-run/heddle/agentd/gitmirror"
@@ -20,6 +19,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/support/envvars"
 	"github.com/heddle-run/heddle/internal/support/problem"
 	"github.com/heddle-run/heddle/internal/support/secretfile"
 )
@@ -32,34 +32,28 @@ const (
 
 // Config is an agent's settings. Only URL and Token are required: any other zero field takes its default.
 type Config struct {
-	URL      string `envconfig:"HEDDLE_URL"`
-	Token    string `envconfig:"HEDDLE_TOKEN"`
-	ID       string `envconfig:"HEDDLE_AGENT_ID"`
-	Capacity int    `envconfig:"HEDDLE_AGENT_CAPACITY"`
-	StateDir string `envconfig:"HEDDLE_AGENT_STATE_DIR"`
+	URL      string   `envconfig:"HEDDLE_URL" flag:"url" unset:"required" desc:"The controller's address. List several replicas with commas between, and a failure moves on to the next."`
+	Token    string   `envconfig:"HEDDLE_TOKEN" unset:"required" desc:"A token with the agent or admin role. HEDDLE_TOKEN_FILE may name a file that holds it."`
+	ID       string   `envconfig:"HEDDLE_AGENT_ID" flag:"id" unset:"the host name" desc:"The agent's name."`
+	Capacity int      `envconfig:"HEDDLE_AGENT_CAPACITY" flag:"capacity" unset:"the number of CPUs" desc:"How many peers it runs at once, unless the controller has an override."`
+	StateDir string   `envconfig:"HEDDLE_AGENT_STATE_DIR" flag:"state-dir" unset:"~/.local/state/heddle/agentd/ID" desc:"The folder of its journal, which must outlive the process. The default follows XDG_STATE_HOME."`
+	Runtimes []string `envconfig:"HEDDLE_AGENT_RUNTIMES" flag:"runtimes" desc:"What it may run: 'docker' for containers, 'process' for host processes, or both."`
+	Labels   []string `envconfig:"HEDDLE_AGENT_LABELS" flag:"labels" desc:"Labels that a worker can require with 'agentLabels'."`
 
-	Runtimes []string `envconfig:"HEDDLE_AGENT_RUNTIMES"`
-	Labels   []string `envconfig:"HEDDLE_AGENT_LABELS"`
-	// Secrets names the variables of this process that workers may ask for. Each must be set.
-	Secrets []string `envconfig:"HEDDLE_AGENT_SECRETS"`
-	// Repositories lists the URLs, or prefixes that end in a slash, that this host's git may be used for.
-	Repositories []string `envconfig:"HEDDLE_AGENT_REPOSITORIES"`
-	// GPUs lists the devices that this host gives out, by index or by UUID.
-	GPUs []string `envconfig:"HEDDLE_AGENT_GPUS"`
+	Secrets      []string `envconfig:"HEDDLE_AGENT_SECRETS" flag:"secrets" desc:"Names of agentd's own variables that workers may ask for. Each must be set, or NAME_FILE must name a file that holds it."`
+	Repositories []string `envconfig:"HEDDLE_AGENT_REPOSITORIES" flag:"repositories" desc:"The URLs, or prefixes that end in '/', that this host's git and its logins may be used for. '*' allows any."`
+	GPUs         []string `envconfig:"HEDDLE_AGENT_GPUS" flag:"gpus" desc:"The GPUs to give out, all by index, as in '0,1', or all by UUID. Peers that ask for none then see none."`
+	Capabilities []string `envconfig:"HEDDLE_AGENT_CAPABILITIES" flag:"capabilities" desc:"The Linux capabilities that containers may keep, or '*' for any. Some, such as SYS_ADMIN, can give a worker the whole host."`
+	HostNetwork  bool     `envconfig:"HEDDLE_AGENT_HOST_NETWORK" flag:"host-network" desc:"Lets containers share the network of this host or of another container, and so reach what listens on its loopback."`
+	BindMounts   bool     `envconfig:"HEDDLE_AGENT_BIND_MOUNTS" flag:"bind-mounts" desc:"Lets containers mount this host's folders."`
+
+	Parallelism   int    `envconfig:"HEDDLE_AGENT_PARALLELISM" flag:"parallelism" desc:"How many peers it creates at once. It removes as many, and collects the work of as many, at the same time."`
+	CacheSize     string `envconfig:"HEDDLE_AGENT_CACHE_SIZE" flag:"cache-size" desc:"The size of its cache of inputs and uploads. 0 turns the cache off."`
+	WorkerURL     string `envconfig:"HEDDLE_AGENT_WORKER_URL" flag:"worker-url" unset:"worked out" desc:"The controller's address as a container sees it. Set it if the controller is on loopback and the engine is rootless, remote or firewalled."`
+	MetricsListen string `envconfig:"HEDDLE_AGENT_METRICS_LISTEN" flag:"metrics-listen" desc:"Serves '/metrics' and '/healthz' on this host:port, without authentication."`
+
 	// HideGPUs keeps every device from the peers of an agent that has none to give, because another agent on its host gives them out.
 	HideGPUs bool `ignored:"true"`
-	// Capabilities lists those that containers may keep, or has * for any.
-	Capabilities []string `envconfig:"HEDDLE_AGENT_CAPABILITIES"`
-	// HostNetwork lets containers share the network of this host, or of another container.
-	HostNetwork bool `envconfig:"HEDDLE_AGENT_HOST_NETWORK"`
-
-	Parallelism   int    `envconfig:"HEDDLE_AGENT_PARALLELISM"`
-	WorkerURL     string `envconfig:"HEDDLE_AGENT_WORKER_URL"`
-	BindMounts    bool   `envconfig:"HEDDLE_AGENT_BIND_MOUNTS"`
-	MetricsListen string `envconfig:"HEDDLE_AGENT_METRICS_LISTEN"`
-	// CacheSize bounds the cache of inputs and uploads, as in 10GiB.
-	CacheSize string `envconfig:"HEDDLE_AGENT_CACHE_SIZE"`
-
 	// HeddleBinary is what a host process finds on its PATH as heddle and bd, and the first choice for a container's.
 	// Empty means the heddle beside this program, else the one on PATH.
 	HeddleBinary string          `ignored:"true"`
@@ -95,13 +89,12 @@ const (
 // ConfigFromEnv reads the settings from the environment.
 func ConfigFromEnv() (Config, error) {
 	cfg := Config{Capacity: runtime.NumCPU(), Parallelism: defaultParallelism}
-	err := envconfig.Process("", &cfg)
-	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
-		kind := map[string]string{"int": "a whole number", "bool": "true or false"}[bad.TypeName]
-		return cfg, problem.Invalidf("%s must be %s, not %q", bad.KeyName, kind, bad.Value)
-	}
+	err := envvars.Read(&cfg)
 	return cfg, err
 }
+
+// Variables describes the settings that come from the environment, with their defaults.
+func Variables() []envvars.Variable { return envvars.List(Config{}.withDefaults()) }
 
 // loadSecretFiles reads the token, and each secret that workers may ask for, from its file if it has one.
 func (c *Config) loadSecretFiles() error {
@@ -114,8 +107,9 @@ func (c *Config) loadSecretFiles() error {
 	return err
 }
 
-// complete fills in the defaults, and refuses settings that cannot work.
-func (c Config) complete() (Config, error) {
+// withDefaults fills in the defaults that cannot fail, and tidies the lists.
+func (c Config) withDefaults() Config {
+	c.CacheSize = cmp.Or(c.CacheSize, defaultCacheSize)
 	c.Capacity = cmp.Or(c.Capacity, runtime.NumCPU())
 	c.Parallelism = cmp.Or(c.Parallelism, defaultParallelism)
 	c.Budgets = Budgets{
@@ -134,6 +128,12 @@ func (c Config) complete() (Config, error) {
 	if len(c.Runtimes) == 0 {
 		c.Runtimes = []string{Docker}
 	}
+	return c
+}
+
+// complete fills in all the defaults, and refuses settings that cannot work.
+func (c Config) complete() (Config, error) {
+	c = c.withDefaults()
 	var err error
 	if c.ID == "" {
 		c.ID, err = os.Hostname()
@@ -185,7 +185,7 @@ func (c Config) checkCounts() error {
 }
 
 func (c Config) cacheBytes() (int64, error) {
-	size, err := units.RAMInBytes(cmp.Or(c.CacheSize, defaultCacheSize))
+	size, err := units.RAMInBytes(c.CacheSize)
 	if err != nil || size < 0 {
 		return 0, problem.Invalidf("HEDDLE_AGENT_CACHE_SIZE (--cache-size) must be a size such as 10GiB, or 0 for no cache, not %q", c.CacheSize)
 	}

@@ -635,7 +635,8 @@ type Bead struct {
 	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
 	Owner string `json:"owner,omitempty,omitzero"`
 
-	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// Params Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	//
 	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
 	//
 	//
@@ -765,7 +766,8 @@ type BeadFile struct {
 	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
 	Owner string `json:"owner,omitempty,omitzero"`
 
-	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// Params Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	//
 	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
 	//
 	//
@@ -914,7 +916,8 @@ type BeadResult struct {
 	// Output Any JSON.
 	Output json.RawMessage `json:"output,omitempty,omitzero"`
 
-	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// Params Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	//
 	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
 	//
 	//
@@ -967,7 +970,7 @@ type Branch struct {
 	URL   string `json:"url"`
 }
 
-// Budget In US dollars. Once one is reached, nothing more starts under it but gates.
+// Budget Limits on spending, in US dollars. Once one is reached, only gates still start under it.
 type Budget = usage.Budget
 
 // BudgetUse defines model for BudgetUse.
@@ -1310,7 +1313,9 @@ type Dismissed struct {
 	Items []InboxItem `json:"items"`
 }
 
-// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
+// Dispatch When ready beads are started, and how failures are retried.
+//
+// `retryDelay`: The wait after a bead's first failure. It doubles with each further one, up to 10 minutes. Default: `5s`.
 type Dispatch = dispatch.Policy
 
 // DispatchLease defines model for DispatchLease.
@@ -1339,23 +1344,35 @@ type DispatchLeaseRequest struct {
 	TTL Duration `json:"ttl"`
 }
 
-// DispatchMode `rolling` (the default) refills a slot as soon as it frees; `wave` starts a batch and waits for all of it.
+// DispatchMode `rolling` refills a slot as soon as it is free. `wave` starts a batch, and waits for all of it. Default: `rolling`.
 type DispatchMode = dispatch.Mode
 
 // DispatchPatch Example: {"enabled":true,"width":8}
 type DispatchPatch struct {
 	Enabled *bool `json:"enabled,omitempty"`
 
-	// Mode `rolling` (the default) refills a slot as soon as it frees; `wave` starts a batch and waits for all of it.
+	// Mode `rolling` refills a slot as soon as it is free. `wave` starts a batch, and waits for all of it. Default: `rolling`.
 	Mode DispatchMode `json:"mode,omitempty,omitzero"`
 
 	// Width Null removes the bound.
 	Width nullable.Nullable[int] `json:"width,omitempty,omitzero"`
 }
 
-// Distribution exponential takes `mean`; normal and log-normal, `mean` and `stddev`; pareto and gamma, `shape` and `scale`;
-// poisson, `mean` and the `unit` that it counts (1s if left out). A draw is held between `min` and `max`.
+// Distribution A distribution to draw durations from. Each takes only its own parameters, and `min` and `max`.
+//
+// `mean`: The mean of an exponential, normal, log-normal or poisson distribution. For log-normal it is that of the durations, not of their logarithms.
+//
+// `stddev`: The standard deviation of the durations, in a normal or log-normal distribution.
+//
+// `scale`: For pareto, the least value. For gamma, the mean divided by `shape`.
+//
+// `unit`: The length of time that a poisson distribution counts. Default: `1s`.
+//
+// `min`: A shorter draw is raised to this. Default: `0s`.
+//
+// `max`: A longer draw is lowered to this. Default: no limit.
 type Distribution struct {
+	// Distribution The kind of distribution.
 	Distribution DistributionDistribution `json:"distribution"`
 
 	// Max A length of time, such as `500ms`, `90s` or `1h30m`.
@@ -1377,7 +1394,9 @@ type Distribution struct {
 	//
 	// Example: 30s
 	Scale Duration `json:"scale,omitempty,omitzero"`
-	Shape float64  `json:"shape,omitempty,omitzero"`
+
+	// Shape The shape of a pareto or gamma distribution, from 0.01 to 1,000.
+	Shape float64 `json:"shape,omitempty,omitzero"`
 
 	// Stddev A length of time, such as `500ms`, `90s` or `1h30m`.
 	//
@@ -1390,7 +1409,7 @@ type Distribution struct {
 	Unit Duration `json:"unit,omitempty,omitzero"`
 }
 
-// DistributionDistribution defines model for Distribution.Distribution.
+// DistributionDistribution The kind of distribution.
 type DistributionDistribution string
 
 // DrainRequest `deadline` is counted from now. Left out, the peers are stopped at once.
@@ -1443,7 +1462,7 @@ type EpicPage struct {
 // `passed`: only its docs bead is left. `parked` and `degraded` need an operator.
 type EpicState string
 
-// EpicValidation defines model for EpicValidation.
+// EpicValidation How an epic is judged once its children have closed.
 type EpicValidation = epic.Settings
 
 // Event defines model for Event.
@@ -1622,7 +1641,7 @@ type FolderBinding struct {
 	Replace bool `json:"replace,omitempty,omitzero"`
 }
 
-// FollowUpLimits What workers may file from one bead that a person filed. Beads past either limit are stored, and held for approval.
+// FollowUpLimits Limits on the beads that workers file, counted from one bead that a person filed. Beads past either limit are stored, and held for approval.
 type FollowUpLimits = dispatch.FollowUpLimits
 
 // Gap defines model for Gap.
@@ -1756,8 +1775,11 @@ type GroupProgress struct {
 	Reserved int `json:"reserved"`
 }
 
-// HealthCheck Containers only. Replaces the image's.
+// HealthCheck Containers only. Replaces the image's health check.
+//
+// `interval`: The time between checks. Default: `1s`.
 type HealthCheck struct {
+	// Command The program and its arguments, which run in the container. Exit 0 means healthy.
 	Command []string `json:"command"`
 
 	// Interval A length of time, such as `500ms`, `90s` or `1h30m`.
@@ -1910,7 +1932,7 @@ type LastSuccess struct {
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
-// Matrix The values to try, by name. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
+// Matrix The values to try, by the name of a parameter. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
 //
 // Example: {"batch":[8,64],"rate":[0.1,0.01]}
 type Matrix map[string][]json.RawMessage
@@ -1957,6 +1979,7 @@ type ModelTokens = usage.Tokens
 
 // Mount defines model for Mount.
 type Mount struct {
+	// ReadOnly Keeps the container from writing there. Default: `false`.
 	ReadOnly bool `json:"readOnly,omitempty,omitzero"`
 
 	// Source An absolute path on the host.
@@ -1984,13 +2007,13 @@ type NewComment struct {
 
 // NewDependency defines model for NewDependency.
 type NewDependency struct {
-	// ID A bead, or `external:…`.
+	// ID The bead that is depended on, or `external:…`.
 	ID string `json:"id"`
 
 	// Metadata JSON text. `{"gate":"any-children"}` lets one closed child release a `waits-for` edge.
 	Metadata string `json:"metadata,omitempty,omitzero"`
 
-	// Type `blocks` if left out. `blocks`, `conditional-blocks`, `waits-for` and `parent-child` affect readiness; no other type does.
+	// Type Only `blocks`, `conditional-blocks`, `waits-for` and `parent-child` affect readiness. Default: `blocks`.
 	Type string `json:"type,omitempty,omitzero"`
 }
 
@@ -2050,7 +2073,8 @@ type Overview struct {
 	Throughput []int `json:"throughput"`
 }
 
-// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+// Params Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+//
 // A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
 //
 // Example: {"optimizer":"adam","rate":0.1}
@@ -2139,7 +2163,8 @@ type Peer struct {
 	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 	Outcome Outcome `json:"outcome,omitempty,omitzero"`
 
-	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// Params Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	//
 	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
 	//
 	//
@@ -2276,68 +2301,84 @@ type PeerSpec struct {
 // A peer is `exited` with no outcome while its files, its work or its log are being stored.
 type PeerState = peer.State
 
-// Phase Each action takes only the fields that name it. A join also takes `peer`, `placement`, `interval` (between reservations)
-// and `lifetime`; wait-ready and wait-exit take `timeout`; wait takes `duration`.
+// Phase One step of a scenario. Each action takes only some of the fields, and refuses the others.
+//
+// `interval`: The time from one peer of a join to the next. Default: none.
+//
+// `lifetime`: How long each peer of a join runs before it is stopped. Default: no limit.
+//
+// `peer`: What the peers of a join run.
+//
+// `timeout`: The run fails if a wait-ready or a wait-exit takes longer. Default: 5m for wait-ready, no limit for wait-exit.
+//
+// `duration`: How long a wait lasts.
 type Phase struct {
+	// Action `join` starts peers, `leave` stops some of a group, and `stop-all` stops all. `wait-ready` and `wait-exit` wait for a group, `wait-jobs` for background joins, and `wait` for a time.
 	Action PhaseAction `json:"action"`
 
-	// AgentID join.
+	// AgentID A join's peers run only on this agent.
 	AgentID string `json:"agentId,omitempty,omitzero"`
 
-	// AgentLabels join.
+	// AgentLabels A join's peers run only on agents that have all of these labels.
 	AgentLabels []string `json:"agentLabels,omitempty,omitzero"`
 
-	// Await join. If false, it goes on in the background under the name in `job`.
+	// Await If false, a join goes on in the background, and needs a `job` name. Default: `true`.
 	Await *bool `json:"await,omitempty"`
 
-	// Count join: peers in each execution, 1 if left out. leave: how many, drawn by the seed; all if left out.
+	// Count How many peers a join starts in each repeat, or a leave stops. Default: 1 for join, all for leave.
 	Count int `json:"count,omitempty,omitzero"`
 
 	// Duration A fixed duration, or a distribution to draw one from.
 	Duration *Span `json:"duration,omitempty"`
 
-	// Group join, wait-ready, wait-exit, leave. `default` if left out.
+	// Group The group of peers that a join adds to, or that a wait-ready, a wait-exit or a leave acts on. Default: `default`.
 	Group string `json:"group,omitempty,omitzero"`
 
 	// Interval A fixed duration, or a distribution to draw one from.
 	Interval *Span `json:"interval,omitempty"`
 
-	// Job join: its name in the background.
+	// Job The name by which a wait-jobs waits for this background join.
 	Job string `json:"job,omitempty,omitzero"`
 
-	// Jobs wait-jobs: which; all if left out.
+	// Jobs The background joins that a wait-jobs waits for. Default: all so far.
 	Jobs []string `json:"jobs,omitempty,omitzero"`
 
-	// Kill leave: the peers get SIGKILL at once, and no other signal.
+	// Kill A leave sends SIGKILL at once, with no other signal, as in a crash. Default: `false`.
 	Kill bool `json:"kill,omitempty,omitzero"`
 
 	// Lifetime A fixed duration, or a distribution to draw one from.
 	Lifetime *Span `json:"lifetime,omitempty"`
 
-	// Name Any action: what the phase is called in the run, its events and its export.
+	// Name What the phase is called in the run, its events and its export.
 	Name string `json:"name,omitempty,omitzero"`
 
-	// OnError join: whether a peer that cannot start, fails or is lost fails the run.
+	// OnError Whether a join's peer that cannot start, fails or is lost fails the run, or is only counted. Default: `fail`.
 	OnError PhaseOnError `json:"onError,omitempty,omitzero"`
 
-	// Parallel join. If false, the next peer is reserved once the last one runs, ends or is lost.
+	// Parallel Whether a join starts its next peer without waiting for the last one to run. Default: `false`.
 	Parallel bool `json:"parallel,omitempty,omitzero"`
 
-	// Parallelism join: the most peers reserved or starting at once.
+	// Parallelism The most peers of a parallel join that are starting at once. Default: no limit.
 	Parallelism int `json:"parallelism,omitempty,omitzero"`
 
-	// Peer What a peer runs, and where it may. With no `image` it is a host process.
-	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
-	// `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
+	// Peer What a peer runs, and on which agents. With an `image` it is a container, and otherwise a host process.
+	//
+	// `timeout`: How long it may run. Default: no limit.
+	//
+	// `startTimeout`: How long creating and starting it may take. Default: no limit.
+	//
+	// `idleTimeout`: It is stopped once it has printed nothing for this long. `0s` means no limit. Default: 30m for a coder, else no limit.
+	//
+	// `stopGrace`: The time between the stop signal and SIGKILL. `0s` kills at once. Default: 30s for a coder, else 10s.
 	Peer Worker `json:"peer,omitempty,omitzero"`
 
-	// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
+	// Placement How an agent is chosen. `balanced` takes the least full, and `random` any with room. `single-agent`, for a scenario's join only, keeps each repeat on one agent. Default: `balanced`.
 	Placement Placement `json:"placement,omitempty,omitzero"`
 
-	// Ratio wait-ready: the share of the group that must be ready; 1 if left out.
+	// Ratio The share of the group that a wait-ready waits for, above 0 and up to 1. Default: `1`.
 	Ratio float64 `json:"ratio,omitempty,omitzero"`
 
-	// Repeat join: executions, one after another; 1 if left out.
+	// Repeat How many times a join starts `count` peers. Each repeat begins once the last one's peers have started. Default: `1`.
 	Repeat int `json:"repeat,omitempty,omitzero"`
 
 	// Timeout A length of time, such as `500ms`, `90s` or `1h30m`.
@@ -2346,10 +2387,10 @@ type Phase struct {
 	Timeout Duration `json:"timeout,omitempty,omitzero"`
 }
 
-// PhaseAction defines model for Phase.Action.
+// PhaseAction `join` starts peers, `leave` stops some of a group, and `stop-all` stops all. `wait-ready` and `wait-exit` wait for a group, `wait-jobs` for background joins, and `wait` for a time.
 type PhaseAction string
 
-// PhaseOnError join: whether a peer that cannot start, fails or is lost fails the run.
+// PhaseOnError Whether a join's peer that cannot start, fails or is lost fails the run, or is only counted. Default: `fail`.
 type PhaseOnError string
 
 // PhaseProgress defines model for PhaseProgress.
@@ -2383,7 +2424,7 @@ type PhaseProgress struct {
 // PhaseProgressState defines model for PhaseProgress.State.
 type PhaseProgressState string
 
-// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
+// Placement How an agent is chosen. `balanced` takes the least full, and `random` any with room. `single-agent`, for a scenario's join only, keeps each repeat on one agent. Default: `balanced`.
 type Placement string
 
 // Plan `folder` binds a project that has none, and is refused with `other_folder` if the project has another.
@@ -2540,7 +2581,7 @@ type PlannedChange = planning.Change
 // PlannerBrief For a planner.
 type PlannerBrief = task.Planning
 
-// Planning defines model for Planning.
+// Planning How designs are turned into beads.
 type Planning = dispatch.Planning
 
 // Preview What dispatch would do if every attempt succeeded and the fleet had room, and enough GPUs.
@@ -2619,21 +2660,27 @@ type Progress struct {
 //
 // Example: {"createdAt":"2030-01-31T09:00:00Z","dispatch":{"enabled":true,"maxAttempts":3,"mode":"rolling","onLost":"retry","pauseAfterFailures":5,"retryDelay":"5s","width":8},"epicValidation":{"docsUpdate":true,"maxRounds":2},"name":"shop","prefix":"shop","workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type Project struct {
-	// Budget In US dollars. Once one is reached, nothing more starts under it but gates.
+	// Budget Limits on spending, in US dollars. Once one is reached, only gates still start under it.
 	Budget    Budget    `json:"budget,omitempty,omitzero"`
 	CreatedAt time.Time `json:"createdAt"`
 
-	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
-	Dispatch       Dispatch       `json:"dispatch"`
+	// Dispatch When ready beads are started, and how failures are retried.
+	//
+	// `retryDelay`: The wait after a bead's first failure. It doubles with each further one, up to 10 minutes. Default: `5s`.
+	Dispatch Dispatch `json:"dispatch"`
+
+	// EpicValidation How an epic is judged once its children have closed.
 	EpicValidation EpicValidation `json:"epicValidation"`
 
 	// Folder Where a project's files are, and how to know another clone or worktree of them.
-	Folder   *Folder        `json:"folder,omitempty"`
-	Lease    *DispatchLease `json:"lease,omitempty"`
-	Name     string         `json:"name"`
-	Pause    *Pause         `json:"pause,omitempty"`
-	Planning Planning       `json:"planning,omitempty,omitzero"`
-	Prefix   string         `json:"prefix"`
+	Folder *Folder        `json:"folder,omitempty"`
+	Lease  *DispatchLease `json:"lease,omitempty"`
+	Name   string         `json:"name"`
+	Pause  *Pause         `json:"pause,omitempty"`
+
+	// Planning How designs are turned into beads.
+	Planning Planning `json:"planning,omitempty,omitzero"`
+	Prefix   string   `json:"prefix"`
 
 	// Prices For tools that report only tokens, by the name of a model or of a worker.
 	Prices map[string]Price `json:"prices,omitempty,omitzero"`
@@ -2641,7 +2688,7 @@ type Project struct {
 	// Repository Where a project's code is, and what a change must pass to land there.
 	Repository *Repository `json:"repository,omitempty"`
 
-	// Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+	// Templates Go text templates that replace the wording of coders' tasks. Heddle's own wording is used for any that is left out.
 	Templates Templates         `json:"templates,omitempty,omitzero"`
 	Workers   map[string]Worker `json:"workers"`
 }
@@ -2907,7 +2954,7 @@ type Session struct {
 	Secret string `json:"secret"`
 }
 
-// Settings What runs the beads of a project, and when. `heddle.yaml` holds the same.
+// Settings What runs the beads of a project, and when. `heddle.yaml` has the same keys.
 //
 // Example: {"dispatch":{"enabled":true,"width":8},"workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type Settings = dispatch.Settings
@@ -2992,7 +3039,7 @@ type TaskRequest struct {
 	HasBd bool `json:"hasBd,omitempty,omitzero"`
 }
 
-// Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+// Templates Go text templates that replace the wording of coders' tasks. Heddle's own wording is used for any that is left out.
 type Templates = task.Templates
 
 // Timeline A period of a run. Its times are in milliseconds since the run's `createdAt`.
@@ -3214,9 +3261,15 @@ type Why struct {
 	Obstacles []Obstacle `json:"obstacles"`
 }
 
-// Worker What a peer runs, and where it may. With no `image` it is a host process.
-// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
-// `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
+// Worker What a peer runs, and on which agents. With an `image` it is a container, and otherwise a host process.
+//
+// `timeout`: How long it may run. Default: no limit.
+//
+// `startTimeout`: How long creating and starting it may take. Default: no limit.
+//
+// `idleTimeout`: It is stopped once it has printed nothing for this long. `0s` means no limit. Default: 30m for a coder, else no limit.
+//
+// `stopGrace`: The time between the stop signal and SIGKILL. `0s` kills at once. Default: 30s for a coder, else 10s.
 type Worker = peer.Worker
 
 // AfterParam defines model for afterParam.

@@ -829,7 +829,8 @@ type Bead struct {
 	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
 	Owner string `json:"owner,omitempty,omitzero"`
 
-	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// Params Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	//
 	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
 	//
 	//
@@ -962,7 +963,8 @@ type BeadFile struct {
 	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
 	Owner string `json:"owner,omitempty,omitzero"`
 
-	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// Params Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	//
 	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
 	//
 	//
@@ -1115,7 +1117,8 @@ type BeadResult struct {
 	// Output What a worker passed on. A number in it is a float64, or a json.Number if a float64 would alter it.
 	Output any `json:"output,omitempty,omitzero"`
 
-	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// Params Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	//
 	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
 	//
 	//
@@ -1168,14 +1171,16 @@ type Branch struct {
 	URL   string `json:"url"`
 }
 
-// Budget In US dollars. Once one is reached, nothing more starts under it but gates.
+// Budget Limits on spending, in US dollars. Once one is reached, only gates still start under it.
 type Budget struct {
-	// PerBead For all of one bead's attempts, its reviews too.
+	// PerBead For one bead's attempts and reviews. Reaching it holds only that bead. Default: no limit.
 	PerBead *float64 `json:"perBead,omitempty"`
 
-	// PerDay For each UTC day.
+	// PerDay For the attempts that end on one UTC day. Default: no limit.
 	PerDay *float64 `json:"perDay,omitempty"`
-	Total  *float64 `json:"total,omitempty"`
+
+	// Total For all of the project's attempts, ever. Default: no limit.
+	Total *float64 `json:"total,omitempty"`
 }
 
 // BudgetUse defines model for BudgetUse.
@@ -1548,30 +1553,32 @@ type Dismissed struct {
 	Items []InboxItem `json:"items"`
 }
 
-// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
+// Dispatch When ready beads are started, and how failures are retried.
+//
+// `retryDelay`: The wait after a bead's first failure. It doubles with each further one, up to 10 minutes. Default: `5s`.
 type Dispatch struct {
-	// Areas The tokens that each `area:NAME` label writes.
+	// Areas The footprint tokens that each `area:NAME` label writes. An area that is not listed writes the token `NAME`.
 	Areas map[string][]string `json:"areas,omitempty,omitzero"`
 
-	// Enabled Dispatch without a lease; false if left out.
+	// Enabled Starts ready beads whenever the controller is up, and not only during `heddle run`. Default: `false`.
 	Enabled bool `json:"enabled,omitempty,omitzero"`
 
-	// FollowUps What workers may file from one bead that a person filed. Beads past either limit are stored, and held for approval.
+	// FollowUps Limits on the beads that workers file, counted from one bead that a person filed. Beads past either limit are stored, and held for approval.
 	FollowUps FollowUpLimits `json:"followUps,omitempty,omitzero"`
 
-	// MaxAttempts 3 if left out.
+	// MaxAttempts How many attempts a bead may spend before it fails and goes to the inbox. Default: `3`.
 	MaxAttempts int `json:"maxAttempts,omitempty,omitzero"`
 
-	// Mode `rolling` (the default) refills a slot as soon as it frees; `wave` starts a batch and waits for all of it.
+	// Mode `rolling` refills a slot as soon as it is free. `wave` starts a batch, and waits for all of it. Default: `rolling`.
 	Mode DispatchMode `json:"mode,omitempty,omitzero"`
 
-	// OnLost What becomes of an attempt on an agent that stays silent: retry it elsewhere (the default), or wait for the agent.
+	// OnLost What becomes of an attempt whose host stays silent. `retry` starts it elsewhere, and `wait` keeps it until the host returns or is forgotten. Default: `retry`.
 	OnLost DispatchOnLost `json:"onLost,omitempty,omitzero"`
 
-	// PauseAfterFailures Pause once attempts at this many different beads have failed in a row: 5 if left out, 0 for never.
+	// PauseAfterFailures Pauses the project once this many different beads have failed with no success between. 0 never pauses. Default: `5`.
 	PauseAfterFailures *int `json:"pauseAfterFailures,omitempty"`
 
-	// Resources The units of each `res:KIND`; 1 if not listed.
+	// Resources How many beads labelled `res:KIND` may run at once, by kind. A kind that is not listed allows 1.
 	Resources map[string]int `json:"resources,omitempty,omitzero"`
 
 	// RetryDelay A length of time, such as `500ms`, `90s` or `1h30m`.
@@ -1579,17 +1586,17 @@ type Dispatch struct {
 	// Example: 30s
 	RetryDelay Duration `json:"retryDelay,omitempty,omitzero"`
 
-	// SerialWithoutFootprint Run beads that have no footprint one at a time.
+	// SerialWithoutFootprint Runs beads that have no footprint one at a time. Default: `false`.
 	SerialWithoutFootprint bool `json:"serialWithoutFootprint,omitempty,omitzero"`
 
-	// Types All the types of bead that are dispatched: `task`, `bug` and `chore` if left out.
+	// Types The types of bead that are dispatched. Default: `[task, bug, chore]`.
 	Types []string `json:"types,omitempty,omitzero"`
 
-	// Width The most beads at once. Left out, the fleet is the bound.
+	// Width The most beads that run at once. Validators, reviews and gates are not counted. Default: the fleet's capacity.
 	Width int `json:"width,omitempty,omitzero"`
 }
 
-// DispatchOnLost What becomes of an attempt on an agent that stays silent: retry it elsewhere (the default), or wait for the agent.
+// DispatchOnLost What becomes of an attempt whose host stays silent. `retry` starts it elsewhere, and `wait` keeps it until the host returns or is forgotten. Default: `retry`.
 type DispatchOnLost string
 
 // DispatchLease defines model for DispatchLease.
@@ -1618,23 +1625,35 @@ type DispatchLeaseRequest struct {
 	TTL Duration `json:"ttl"`
 }
 
-// DispatchMode `rolling` (the default) refills a slot as soon as it frees; `wave` starts a batch and waits for all of it.
+// DispatchMode `rolling` refills a slot as soon as it is free. `wave` starts a batch, and waits for all of it. Default: `rolling`.
 type DispatchMode string
 
 // DispatchPatch Example: {"enabled":true,"width":8}
 type DispatchPatch struct {
 	Enabled *bool `json:"enabled,omitempty"`
 
-	// Mode `rolling` (the default) refills a slot as soon as it frees; `wave` starts a batch and waits for all of it.
+	// Mode `rolling` refills a slot as soon as it is free. `wave` starts a batch, and waits for all of it. Default: `rolling`.
 	Mode DispatchMode `json:"mode,omitempty,omitzero"`
 
 	// Width Null removes the bound.
 	Width nullable.Nullable[int] `json:"width,omitempty,omitzero"`
 }
 
-// Distribution exponential takes `mean`; normal and log-normal, `mean` and `stddev`; pareto and gamma, `shape` and `scale`;
-// poisson, `mean` and the `unit` that it counts (1s if left out). A draw is held between `min` and `max`.
+// Distribution A distribution to draw durations from. Each takes only its own parameters, and `min` and `max`.
+//
+// `mean`: The mean of an exponential, normal, log-normal or poisson distribution. For log-normal it is that of the durations, not of their logarithms.
+//
+// `stddev`: The standard deviation of the durations, in a normal or log-normal distribution.
+//
+// `scale`: For pareto, the least value. For gamma, the mean divided by `shape`.
+//
+// `unit`: The length of time that a poisson distribution counts. Default: `1s`.
+//
+// `min`: A shorter draw is raised to this. Default: `0s`.
+//
+// `max`: A longer draw is lowered to this. Default: no limit.
 type Distribution struct {
+	// Distribution The kind of distribution.
 	Distribution DistributionDistribution `json:"distribution"`
 
 	// Max A length of time, such as `500ms`, `90s` or `1h30m`.
@@ -1656,7 +1675,9 @@ type Distribution struct {
 	//
 	// Example: 30s
 	Scale Duration `json:"scale,omitempty,omitzero"`
-	Shape float64  `json:"shape,omitempty,omitzero"`
+
+	// Shape The shape of a pareto or gamma distribution, from 0.01 to 1,000.
+	Shape float64 `json:"shape,omitempty,omitzero"`
 
 	// Stddev A length of time, such as `500ms`, `90s` or `1h30m`.
 	//
@@ -1669,7 +1690,7 @@ type Distribution struct {
 	Unit Duration `json:"unit,omitempty,omitzero"`
 }
 
-// DistributionDistribution defines model for Distribution.Distribution.
+// DistributionDistribution The kind of distribution.
 type DistributionDistribution string
 
 // DrainRequest `deadline` is counted from now. Left out, the peers are stopped at once.
@@ -1722,15 +1743,15 @@ type EpicPage struct {
 // `passed`: only its docs bead is left. `parked` and `degraded` need an operator.
 type EpicState string
 
-// EpicValidation defines model for EpicValidation.
+// EpicValidation How an epic is judged once its children have closed.
 type EpicValidation struct {
-	// DocsUpdate Whether a passed epic gets a docs bead before it closes; true if left out.
+	// DocsUpdate Whether an epic that passes gets a bead to update the docs before it closes. Default: `true`.
 	DocsUpdate *bool `json:"docsUpdate,omitempty"`
 
-	// MaxRounds 2 if left out.
+	// MaxRounds A failing verdict in this round, or a later one, parks the epic for a person. Default: `2`.
 	MaxRounds int `json:"maxRounds,omitempty,omitzero"`
 
-	// Worker The validator. Left out, a complete epic waits for a verdict to be posted.
+	// Worker The worker that validates epics. Without one, an epic waits for a person's verdict.
 	Worker string `json:"worker,omitempty,omitzero"`
 }
 
@@ -1969,12 +1990,12 @@ type FolderBinding struct {
 	Replace bool `json:"replace,omitempty,omitzero"`
 }
 
-// FollowUpLimits What workers may file from one bead that a person filed. Beads past either limit are stored, and held for approval.
+// FollowUpLimits Limits on the beads that workers file, counted from one bead that a person filed. Beads past either limit are stored, and held for approval.
 type FollowUpLimits struct {
-	// Depth Generations; 3 if left out.
+	// Depth The most generations of follow-ups. Default: `3`.
 	Depth *int `json:"depth,omitempty"`
 
-	// Total Beads in all; 100 if left out.
+	// Total The most follow-ups in all generations. Default: `100`.
 	Total *int `json:"total,omitempty"`
 }
 
@@ -2173,8 +2194,11 @@ type GroupProgress struct {
 	Reserved int `json:"reserved"`
 }
 
-// HealthCheck Containers only. Replaces the image's.
+// HealthCheck Containers only. Replaces the image's health check.
+//
+// `interval`: The time between checks. Default: `1s`.
 type HealthCheck struct {
+	// Command The program and its arguments, which run in the container. Exit 0 means healthy.
 	Command []string `json:"command"`
 
 	// Interval A length of time, such as `500ms`, `90s` or `1h30m`.
@@ -2353,7 +2377,7 @@ type LastSuccess struct {
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
-// Matrix The values to try, by name. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
+// Matrix The values to try, by the name of a parameter. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
 //
 // Example: {"batch":[8,64],"rate":[0.1,0.01]}
 type Matrix map[string][]json.RawMessage
@@ -2412,6 +2436,7 @@ type ModelTokens struct {
 
 // Mount defines model for Mount.
 type Mount struct {
+	// ReadOnly Keeps the container from writing there. Default: `false`.
 	ReadOnly bool `json:"readOnly,omitempty,omitzero"`
 
 	// Source An absolute path on the host.
@@ -2423,57 +2448,83 @@ type Mount struct {
 
 // NewBead Example: {"dependsOn":["shop-1"],"labels":["fp:server"],"priority":1,"title":"Write the server"}
 type NewBead struct {
+	// AcceptanceCriteria How to tell that it is done.
 	AcceptanceCriteria string `json:"acceptanceCriteria,omitempty,omitzero"`
 
-	// Assignee A bead that has one is not dispatched.
+	// Assignee Who is doing it. A bead that has an assignee is not dispatched.
 	Assignee string `json:"assignee,omitempty,omitzero"`
 
-	// Blocks Beads that get a `blocks` edge to this one. Not in a plan.
-	Blocks       []string        `json:"blocks,omitempty,omitzero"`
-	DeferUntil   time.Time       `json:"deferUntil,omitempty,omitzero"`
+	// Blocks The beads that must wait for this one. A plan may not use this.
+	Blocks []string `json:"blocks,omitempty,omitzero"`
+
+	// DeferUntil It is not ready before this time.
+	DeferUntil time.Time `json:"deferUntil,omitempty,omitzero"`
+
+	// Dependencies Edges of any type to other beads.
 	Dependencies []NewDependency `json:"dependencies,omitempty,omitzero"`
 
-	// DependsOn Short for dependencies of type `blocks`.
-	DependsOn        []string  `json:"dependsOn,omitempty,omitzero"`
-	Description      string    `json:"description,omitempty,omitzero"`
-	Design           string    `json:"design,omitempty,omitzero"`
-	DueAt            time.Time `json:"dueAt,omitempty,omitzero"`
-	EstimatedMinutes *int      `json:"estimatedMinutes,omitempty"`
-	ExternalRef      string    `json:"externalRef,omitempty,omitzero"`
+	// DependsOn The beads that must close before this one is ready.
+	DependsOn []string `json:"dependsOn,omitempty,omitzero"`
 
-	// ID Left out: `PARENT.n` under a parent, else the project's prefix and a few random characters.
+	// Description What is to be done, and why.
+	Description string `json:"description,omitempty,omitzero"`
+
+	// Design How it is to be done.
+	Design string `json:"design,omitempty,omitzero"`
+
+	// DueAt When it should be done.
+	DueAt time.Time `json:"dueAt,omitempty,omitzero"`
+
+	// EstimatedMinutes How long it is expected to take.
+	EstimatedMinutes *int `json:"estimatedMinutes,omitempty"`
+
+	// ExternalRef A reference to another tracker, such as an issue's URL.
+	ExternalRef string `json:"externalRef,omitempty,omitzero"`
+
+	// ID The bead's id. Default: `PARENT.n` under a parent, else the project's prefix and a few random characters.
 	ID string `json:"id,omitempty,omitzero"`
 
-	// InheritLabels Whether it takes its parent's labels. True if left out; a plan's beads never do.
-	InheritLabels *bool    `json:"inheritLabels,omitempty"`
-	Labels        []string `json:"labels,omitempty,omitzero"`
+	// InheritLabels Whether it takes its parent's labels. A plan's beads never do. Default: `true`.
+	InheritLabels *bool `json:"inheritLabels,omitempty"`
 
-	// Matrix The values to try, by name. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
+	// Labels Any text. Some steer dispatch, such as `worker:NAME`, `fp:TOKEN` and `no-dispatch`.
+	Labels []string `json:"labels,omitempty,omitzero"`
+
+	// Matrix The values to try, by the name of a parameter. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
 	//
 	// Example: {"batch":[8,64],"rate":[0.1,0.01]}
 	Matrix Matrix `json:"matrix,omitempty,omitzero"`
 
 	// Metadata Data for other tools. The key `heddle` is reserved.
 	Metadata json.RawMessage `json:"metadata,omitempty,omitzero"`
-	Notes    string          `json:"notes,omitempty,omitzero"`
-	Owner    string          `json:"owner,omitempty,omitzero"`
 
-	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// Notes Anything else that its worker should know.
+	Notes string `json:"notes,omitempty,omitzero"`
+
+	// Owner Who is responsible for it.
+	Owner string `json:"owner,omitempty,omitzero"`
+
+	// Params Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	//
 	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
 	//
 	//
 	// Example: {"optimizer":"adam","rate":0.1}
 	Params Params `json:"params,omitempty,omitzero"`
 
-	// Parent Short for a dependency of type `parent-child`.
+	// Parent The bead, usually an epic, that this one is a child of.
 	Parent string `json:"parent,omitempty,omitzero"`
 
-	// Priority 2 if left out.
-	Priority *int   `json:"priority,omitempty"`
-	SpecID   string `json:"specId,omitempty,omitzero"`
-	Title    string `json:"title"`
+	// Priority From 0, the most urgent, to 4. Default: `2`.
+	Priority *int `json:"priority,omitempty"`
 
-	// Type `task` if left out.
+	// SpecID The specification that it comes from.
+	SpecID string `json:"specId,omitempty,omitzero"`
+
+	// Title One line that says what is to be done.
+	Title string `json:"title"`
+
+	// Type Such as `task`, `bug`, `chore`, `feature` or `epic`. Default: `task`.
 	Type string `json:"type,omitempty,omitzero"`
 }
 
@@ -2492,13 +2543,13 @@ type NewComment struct {
 
 // NewDependency defines model for NewDependency.
 type NewDependency struct {
-	// ID A bead, or `external:…`.
+	// ID The bead that is depended on, or `external:…`.
 	ID string `json:"id"`
 
 	// Metadata JSON text. `{"gate":"any-children"}` lets one closed child release a `waits-for` edge.
 	Metadata string `json:"metadata,omitempty,omitzero"`
 
-	// Type `blocks` if left out. `blocks`, `conditional-blocks`, `waits-for` and `parent-child` affect readiness; no other type does.
+	// Type Only `blocks`, `conditional-blocks`, `waits-for` and `parent-child` affect readiness. Default: `blocks`.
 	Type string `json:"type,omitempty,omitzero"`
 }
 
@@ -2570,7 +2621,8 @@ type Overview struct {
 	Throughput []int `json:"throughput"`
 }
 
-// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+// Params Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+//
 // A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
 //
 // Example: {"optimizer":"adam","rate":0.1}
@@ -2659,7 +2711,8 @@ type Peer struct {
 	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 	Outcome Outcome `json:"outcome,omitempty,omitzero"`
 
-	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// Params Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	//
 	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
 	//
 	//
@@ -2790,9 +2843,15 @@ type PeerSpec struct {
 	// Token The peer's own.
 	Token string `json:"token"`
 
-	// Worker What a peer runs, and where it may. With no `image` it is a host process.
-	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
-	// `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
+	// Worker What a peer runs, and on which agents. With an `image` it is a container, and otherwise a host process.
+	//
+	// `timeout`: How long it may run. Default: no limit.
+	//
+	// `startTimeout`: How long creating and starting it may take. Default: no limit.
+	//
+	// `idleTimeout`: It is stopped once it has printed nothing for this long. `0s` means no limit. Default: 30m for a coder, else no limit.
+	//
+	// `stopGrace`: The time between the stop signal and SIGKILL. `0s` kills at once. Default: 30s for a coder, else 10s.
 	Worker Worker `json:"worker"`
 }
 
@@ -2800,68 +2859,84 @@ type PeerSpec struct {
 // A peer is `exited` with no outcome while its files, its work or its log are being stored.
 type PeerState string
 
-// Phase Each action takes only the fields that name it. A join also takes `peer`, `placement`, `interval` (between reservations)
-// and `lifetime`; wait-ready and wait-exit take `timeout`; wait takes `duration`.
+// Phase One step of a scenario. Each action takes only some of the fields, and refuses the others.
+//
+// `interval`: The time from one peer of a join to the next. Default: none.
+//
+// `lifetime`: How long each peer of a join runs before it is stopped. Default: no limit.
+//
+// `peer`: What the peers of a join run.
+//
+// `timeout`: The run fails if a wait-ready or a wait-exit takes longer. Default: 5m for wait-ready, no limit for wait-exit.
+//
+// `duration`: How long a wait lasts.
 type Phase struct {
+	// Action `join` starts peers, `leave` stops some of a group, and `stop-all` stops all. `wait-ready` and `wait-exit` wait for a group, `wait-jobs` for background joins, and `wait` for a time.
 	Action PhaseAction `json:"action"`
 
-	// AgentID join.
+	// AgentID A join's peers run only on this agent.
 	AgentID string `json:"agentId,omitempty,omitzero"`
 
-	// AgentLabels join.
+	// AgentLabels A join's peers run only on agents that have all of these labels.
 	AgentLabels []string `json:"agentLabels,omitempty,omitzero"`
 
-	// Await join. If false, it goes on in the background under the name in `job`.
+	// Await If false, a join goes on in the background, and needs a `job` name. Default: `true`.
 	Await *bool `json:"await,omitempty"`
 
-	// Count join: peers in each execution, 1 if left out. leave: how many, drawn by the seed; all if left out.
+	// Count How many peers a join starts in each repeat, or a leave stops. Default: 1 for join, all for leave.
 	Count int `json:"count,omitempty,omitzero"`
 
 	// Duration A fixed duration, or a distribution to draw one from.
 	Duration *Span `json:"duration,omitempty"`
 
-	// Group join, wait-ready, wait-exit, leave. `default` if left out.
+	// Group The group of peers that a join adds to, or that a wait-ready, a wait-exit or a leave acts on. Default: `default`.
 	Group string `json:"group,omitempty,omitzero"`
 
 	// Interval A fixed duration, or a distribution to draw one from.
 	Interval *Span `json:"interval,omitempty"`
 
-	// Job join: its name in the background.
+	// Job The name by which a wait-jobs waits for this background join.
 	Job string `json:"job,omitempty,omitzero"`
 
-	// Jobs wait-jobs: which; all if left out.
+	// Jobs The background joins that a wait-jobs waits for. Default: all so far.
 	Jobs []string `json:"jobs,omitempty,omitzero"`
 
-	// Kill leave: the peers get SIGKILL at once, and no other signal.
+	// Kill A leave sends SIGKILL at once, with no other signal, as in a crash. Default: `false`.
 	Kill bool `json:"kill,omitempty,omitzero"`
 
 	// Lifetime A fixed duration, or a distribution to draw one from.
 	Lifetime *Span `json:"lifetime,omitempty"`
 
-	// Name Any action: what the phase is called in the run, its events and its export.
+	// Name What the phase is called in the run, its events and its export.
 	Name string `json:"name,omitempty,omitzero"`
 
-	// OnError join: whether a peer that cannot start, fails or is lost fails the run.
+	// OnError Whether a join's peer that cannot start, fails or is lost fails the run, or is only counted. Default: `fail`.
 	OnError PhaseOnError `json:"onError,omitempty,omitzero"`
 
-	// Parallel join. If false, the next peer is reserved once the last one runs, ends or is lost.
+	// Parallel Whether a join starts its next peer without waiting for the last one to run. Default: `false`.
 	Parallel bool `json:"parallel,omitempty,omitzero"`
 
-	// Parallelism join: the most peers reserved or starting at once.
+	// Parallelism The most peers of a parallel join that are starting at once. Default: no limit.
 	Parallelism int `json:"parallelism,omitempty,omitzero"`
 
-	// Peer What a peer runs, and where it may. With no `image` it is a host process.
-	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
-	// `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
+	// Peer What a peer runs, and on which agents. With an `image` it is a container, and otherwise a host process.
+	//
+	// `timeout`: How long it may run. Default: no limit.
+	//
+	// `startTimeout`: How long creating and starting it may take. Default: no limit.
+	//
+	// `idleTimeout`: It is stopped once it has printed nothing for this long. `0s` means no limit. Default: 30m for a coder, else no limit.
+	//
+	// `stopGrace`: The time between the stop signal and SIGKILL. `0s` kills at once. Default: 30s for a coder, else 10s.
 	Peer Worker `json:"peer,omitempty,omitzero"`
 
-	// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
+	// Placement How an agent is chosen. `balanced` takes the least full, and `random` any with room. `single-agent`, for a scenario's join only, keeps each repeat on one agent. Default: `balanced`.
 	Placement Placement `json:"placement,omitempty,omitzero"`
 
-	// Ratio wait-ready: the share of the group that must be ready; 1 if left out.
+	// Ratio The share of the group that a wait-ready waits for, above 0 and up to 1. Default: `1`.
 	Ratio float64 `json:"ratio,omitempty,omitzero"`
 
-	// Repeat join: executions, one after another; 1 if left out.
+	// Repeat How many times a join starts `count` peers. Each repeat begins once the last one's peers have started. Default: `1`.
 	Repeat int `json:"repeat,omitempty,omitzero"`
 
 	// Timeout A length of time, such as `500ms`, `90s` or `1h30m`.
@@ -2870,10 +2945,10 @@ type Phase struct {
 	Timeout Duration `json:"timeout,omitempty,omitzero"`
 }
 
-// PhaseAction defines model for Phase.Action.
+// PhaseAction `join` starts peers, `leave` stops some of a group, and `stop-all` stops all. `wait-ready` and `wait-exit` wait for a group, `wait-jobs` for background joins, and `wait` for a time.
 type PhaseAction string
 
-// PhaseOnError join: whether a peer that cannot start, fails or is lost fails the run.
+// PhaseOnError Whether a join's peer that cannot start, fails or is lost fails the run, or is only counted. Default: `fail`.
 type PhaseOnError string
 
 // PhaseProgress defines model for PhaseProgress.
@@ -2907,7 +2982,7 @@ type PhaseProgress struct {
 // PhaseProgressState defines model for PhaseProgress.State.
 type PhaseProgressState string
 
-// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
+// Placement How an agent is chosen. `balanced` takes the least full, and `random` any with room. `single-agent`, for a scenario's join only, keeps each repeat on one agent. Default: `balanced`.
 type Placement string
 
 // Plan `folder` binds a project that has none, and is refused with `other_folder` if the project has another.
@@ -3134,9 +3209,9 @@ type PlannerBrief struct {
 	Workers []string `json:"workers"`
 }
 
-// Planning defines model for Planning.
+// Planning How designs are turned into beads.
 type Planning struct {
-	// Worker The planner. Left out, it is the worker `default`, if that is a coder.
+	// Worker The worker that writes plans. Default: the worker `default`, if that is a coder.
 	Worker string `json:"worker,omitempty,omitzero"`
 }
 
@@ -3151,13 +3226,13 @@ type Preview struct {
 
 // Price In US dollars for a million tokens.
 type Price struct {
-	// CachedInput The same as `input` if left out.
+	// CachedInput US dollars for a million cached input tokens. Default: the same as `input`.
 	CachedInput *float64 `json:"cachedInput,omitempty"`
 
-	// Input Required.
+	// Input Required. US dollars for a million input tokens.
 	Input *float64 `json:"input,omitempty"`
 
-	// Output Required.
+	// Output Required. US dollars for a million output tokens.
 	Output *float64 `json:"output,omitempty"`
 }
 
@@ -3231,21 +3306,27 @@ type Progress struct {
 //
 // Example: {"createdAt":"2030-01-31T09:00:00Z","dispatch":{"enabled":true,"maxAttempts":3,"mode":"rolling","onLost":"retry","pauseAfterFailures":5,"retryDelay":"5s","width":8},"epicValidation":{"docsUpdate":true,"maxRounds":2},"name":"shop","prefix":"shop","workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type Project struct {
-	// Budget In US dollars. Once one is reached, nothing more starts under it but gates.
+	// Budget Limits on spending, in US dollars. Once one is reached, only gates still start under it.
 	Budget    Budget    `json:"budget,omitempty,omitzero"`
 	CreatedAt time.Time `json:"createdAt"`
 
-	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
-	Dispatch       Dispatch       `json:"dispatch"`
+	// Dispatch When ready beads are started, and how failures are retried.
+	//
+	// `retryDelay`: The wait after a bead's first failure. It doubles with each further one, up to 10 minutes. Default: `5s`.
+	Dispatch Dispatch `json:"dispatch"`
+
+	// EpicValidation How an epic is judged once its children have closed.
 	EpicValidation EpicValidation `json:"epicValidation"`
 
 	// Folder Where a project's files are, and how to know another clone or worktree of them.
-	Folder   *Folder        `json:"folder,omitempty"`
-	Lease    *DispatchLease `json:"lease,omitempty"`
-	Name     string         `json:"name"`
-	Pause    *Pause         `json:"pause,omitempty"`
-	Planning Planning       `json:"planning,omitempty,omitzero"`
-	Prefix   string         `json:"prefix"`
+	Folder *Folder        `json:"folder,omitempty"`
+	Lease  *DispatchLease `json:"lease,omitempty"`
+	Name   string         `json:"name"`
+	Pause  *Pause         `json:"pause,omitempty"`
+
+	// Planning How designs are turned into beads.
+	Planning Planning `json:"planning,omitempty,omitzero"`
+	Prefix   string   `json:"prefix"`
 
 	// Prices For tools that report only tokens, by the name of a model or of a worker.
 	Prices map[string]Price `json:"prices,omitempty,omitzero"`
@@ -3253,7 +3334,7 @@ type Project struct {
 	// Repository Where a project's code is, and what a change must pass to land there.
 	Repository *Repository `json:"repository,omitempty"`
 
-	// Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+	// Templates Go text templates that replace the wording of coders' tasks. Heddle's own wording is used for any that is left out.
 	Templates Templates         `json:"templates,omitempty,omitzero"`
 	Workers   map[string]Worker `json:"workers"`
 }
@@ -3383,22 +3464,22 @@ type ReportedUsage struct {
 
 // Repository Where a project's code is, and what a change must pass to land there.
 type Repository struct {
-	// Branch `heddle` if left out. If it is absent, it is made from the remote's HEAD.
+	// Branch The branch that changes land on. If it does not exist, it is made from the remote's HEAD. Default: `heddle`.
 	Branch string `json:"branch,omitempty,omitzero"`
 
-	// Gate Required. The worker whose exit 0 passes a commit, or `none`.
+	// Gate Required. The worker that tests each commit, and passes it with exit 0. `none` lands changes untested.
 	Gate string `json:"gate,omitempty,omitzero"`
 
-	// Land `auto`, the default; or `approve`, which holds every change for a person.
+	// Land `auto` lands a change once it has passed. `approve` holds every change for a person. Default: `auto`.
 	Land string `json:"land,omitempty,omitzero"`
 
-	// Protected Patterns besides the defaults, with `*` and `**`. One that names a folder covers all in it, and one with no `/` matches at any depth. A change that touches one needs an admin's approval.
+	// Protected Patterns of paths, besides the built-in ones, that need an admin's approval to change. They take `*` and `**`. A folder covers all that is in it, and a pattern with no `/` matches at any depth.
 	Protected []string `json:"protected,omitempty,omitzero"`
 
-	// Review A worker that reads each change first, and writes `approve` and `findings` to its result file.
+	// Review A worker that reviews each change before the gate, and writes `approve` and `findings` to its result file.
 	Review string `json:"review,omitempty,omitzero"`
 
-	// URL Required. Whatever git takes, with no password. A path must be absolute.
+	// URL Required. Whatever git takes, with no password or token. A path must be absolute.
 	URL string `json:"url,omitempty,omitzero"`
 }
 
@@ -3535,10 +3616,13 @@ type SavedWork struct {
 
 // Scenario Example: {"name":"spread","phases":[{"action":"join","count":75,"group":"workers","parallel":true,"parallelism":16,"peer":{"image":"example/peer:1"}}],"seed":42}
 type Scenario struct {
-	Name   string  `json:"name,omitempty,omitzero"`
+	// Name What the run is called.
+	Name string `json:"name,omitempty,omitzero"`
+
+	// Phases The steps of the run. Each begins when the one before it is done.
 	Phases []Phase `json:"phases"`
 
-	// Seed Fixes every draw and random placement. Left out, one is chosen and shown on the run.
+	// Seed Any 64-bit integer. It fixes every drawn time, who leaves, and random placement. Default: chosen at random, and shown on the run.
 	Seed *int64 `json:"seed,omitempty"`
 }
 
@@ -3559,31 +3643,37 @@ type Session struct {
 	Secret string `json:"secret"`
 }
 
-// Settings What runs the beads of a project, and when. `heddle.yaml` holds the same.
+// Settings What runs the beads of a project, and when. `heddle.yaml` has the same keys.
 //
 // Example: {"dispatch":{"enabled":true,"width":8},"workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type Settings struct {
-	// Budget In US dollars. Once one is reached, nothing more starts under it but gates.
+	// Budget Limits on spending, in US dollars. Once one is reached, only gates still start under it.
 	Budget Budget `json:"budget,omitempty,omitzero"`
 
-	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
-	Dispatch       Dispatch       `json:"dispatch,omitempty,omitzero"`
-	EpicValidation EpicValidation `json:"epicValidation,omitempty,omitzero"`
-	Planning       Planning       `json:"planning,omitempty,omitzero"`
+	// Dispatch When ready beads are started, and how failures are retried.
+	//
+	// `retryDelay`: The wait after a bead's first failure. It doubles with each further one, up to 10 minutes. Default: `5s`.
+	Dispatch Dispatch `json:"dispatch,omitempty,omitzero"`
 
-	// Prefix Starts the ids of new beads. Left out, it is the prefix of the first file imported, else the project's name.
+	// EpicValidation How an epic is judged once its children have closed.
+	EpicValidation EpicValidation `json:"epicValidation,omitempty,omitzero"`
+
+	// Planning How designs are turned into beads.
+	Planning Planning `json:"planning,omitempty,omitzero"`
+
+	// Prefix The start of new beads' ids. Default: the prefix of the first imported file, else the project's name.
 	Prefix string `json:"prefix,omitempty,omitzero"`
 
-	// Prices For tools that report only tokens, by the name of a model or of a worker.
+	// Prices What tokens cost, by the name of a model or of a worker. A budget needs a price for each coder that reports only tokens.
 	Prices map[string]Price `json:"prices,omitempty,omitzero"`
 
 	// Repository Where a project's code is, and what a change must pass to land there.
 	Repository *Repository `json:"repository,omitempty"`
 
-	// Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+	// Templates Go text templates that replace the wording of coders' tasks. Heddle's own wording is used for any that is left out.
 	Templates Templates `json:"templates,omitempty,omitzero"`
 
-	// Workers What runs a bead. The label `worker:NAME` picks one; without it, `default` does.
+	// Workers The programs that run beads, by name. A bead labelled `worker:NAME` runs on that worker, and any other on `default`.
 	Workers map[string]Worker `json:"workers,omitempty,omitzero"`
 }
 
@@ -3686,12 +3776,19 @@ type TaskRequest struct {
 	HasBd bool `json:"hasBd,omitempty,omitzero"`
 }
 
-// Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+// Templates Go text templates that replace the wording of coders' tasks. Heddle's own wording is used for any that is left out.
 type Templates struct {
-	Plan     string `json:"plan,omitempty,omitzero"`
-	Review   string `json:"review,omitempty,omitzero"`
+	// Plan The task of writing a plan.
+	Plan string `json:"plan,omitempty,omitzero"`
+
+	// Review The task of reviewing a change.
+	Review string `json:"review,omitempty,omitzero"`
+
+	// Validate The task of validating an epic.
 	Validate string `json:"validate,omitempty,omitzero"`
-	Work     string `json:"work,omitempty,omitzero"`
+
+	// Work The task of working on a bead.
+	Work string `json:"work,omitempty,omitzero"`
 }
 
 // Timeline A period of a run. Its times are in milliseconds since the run's `createdAt`.
@@ -3923,76 +4020,86 @@ type Why struct {
 	Obstacles []Obstacle `json:"obstacles"`
 }
 
-// Worker What a peer runs, and where it may. With no `image` it is a host process.
-// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
-// `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
+// Worker What a peer runs, and on which agents. With an `image` it is a container, and otherwise a host process.
+//
+// `timeout`: How long it may run. Default: no limit.
+//
+// `startTimeout`: How long creating and starting it may take. Default: no limit.
+//
+// `idleTimeout`: It is stopped once it has printed nothing for this long. `0s` means no limit. Default: 30m for a coder, else no limit.
+//
+// `stopGrace`: The time between the stop signal and SIGKILL. `0s` kills at once. Default: 30s for a coder, else 10s.
 type Worker struct {
-	// AgentID Run on this agent only.
+	// AgentID It runs only on this agent.
 	AgentID string `json:"agentId,omitempty,omitzero"`
 
-	// AgentLabels Run only on agents with all of these labels.
+	// AgentLabels It runs only on agents that have all of these labels.
 	AgentLabels []string `json:"agentLabels,omitempty,omitzero"`
 
-	// Capabilities Containers only. The Linux capabilities that it keeps, such as `NET_ADMIN`. Needs an agent that allows each.
+	// Capabilities Containers only. The Linux capabilities that it keeps, such as `NET_ADMIN`. The agent must list each in `HEDDLE_AGENT_CAPABILITIES`. Default: none.
 	Capabilities []string `json:"capabilities,omitempty,omitzero"`
 
-	// Checkout In a project with a `repository`, a worker starts in a checkout unless this is false.
+	// Checkout Whether it starts in a checkout of the project's repository. Default: true if there is a `repository`.
 	Checkout *bool `json:"checkout,omitempty"`
 
-	// Coder `claude`, `codex` or `gemini`: Heddle runs that program, or `command` in its place, with its flags and the task on standard input. `plain` is any `command` that reads the task and prints its answer.
+	// Coder The coding tool to run: `claude`, `codex` or `gemini`, to which Heddle gives its flags and the task. `plain` is any `command` that reads the task on standard input and prints its answer.
 	Coder string `json:"coder,omitempty,omitzero"`
 
-	// Command The program and its arguments; no shell reads them. In a container it follows the image's entrypoint, as with `docker run`.
+	// Command The program and its arguments, which no shell reads. In a container it follows the image's entrypoint. For a coder it replaces the tool's name, and Heddle's flags follow it.
 	Command []string `json:"command,omitempty,omitzero"`
 
-	// Cpus Containers only. At least 0.01. It is not placed on a host that has fewer in all.
+	// Cpus Containers only. A limit in CPUs, from 0.01. The host must have that many, but they are not reserved. Default: no limit.
 	Cpus float64 `json:"cpus,omitempty,omitzero"`
 
-	// Entrypoint Containers only. Replaces the image's.
+	// Entrypoint Containers only. Replaces the image's entrypoint.
 	Entrypoint []string `json:"entrypoint,omitempty,omitzero"`
 
-	// Env Stored in the database: put what is confidential in `secrets`.
+	// Env Environment variables. They are stored in the database, so put anything confidential in `secrets`.
 	Env map[string]string `json:"env,omitempty,omitzero"`
 
-	// Files Containers only. Text copied in before the start, by absolute path. It belongs to the worker's user, and may not lie in a mount.
+	// Files Containers only. Text to copy in before the start, by absolute path outside the mounts. A file belongs to the worker's user, and is executable if it starts with `#!`.
 	Files map[string]string `json:"files,omitempty,omitzero"`
 
-	// Gpus How many GPUs of one host each of its peers has to itself, up to 64.
+	// Gpus How many GPUs of one host each peer has to itself, up to 64. Default: `0`.
 	Gpus int `json:"gpus,omitempty,omitzero"`
 
-	// HealthCheck Containers only. Replaces the image's.
+	// HealthCheck Containers only. Replaces the image's health check.
+	//
+	// `interval`: The time between checks. Default: `1s`.
 	HealthCheck HealthCheck `json:"healthCheck,omitempty,omitzero"`
 
 	// IdleTimeout A length of time, such as `500ms`, `90s` or `1h30m`.
 	//
 	// Example: 30s
 	IdleTimeout Duration `json:"idleTimeout,omitempty,omitzero"`
-	Image       string   `json:"image,omitempty,omitzero"`
 
-	// Memory Containers only. At least `6m`. It is not placed on a host that has less in all.
+	// Image The container's image. Without one, the worker is a host process.
+	Image string `json:"image,omitempty,omitzero"`
+
+	// Memory Containers only. A limit such as `512m`, from `6m`. The host must have that much, but it is not reserved. Default: no limit.
 	//
 	// Example: 512m
 	Memory string `json:"memory,omitempty,omitzero"`
 
-	// Model For a coder: the model to ask for. For any worker, it names the entry of `prices` that applies.
+	// Model The model that a coder asks for. For any worker, it also names the entry of `prices` that applies. Default: the tool's own.
 	Model string `json:"model,omitempty,omitzero"`
 
-	// Mounts Containers only. Needs an agent that allows bind mounts.
+	// Mounts Containers only. Bind mounts, which need an agent with `HEDDLE_AGENT_BIND_MOUNTS`.
 	Mounts []Mount `json:"mounts,omitempty,omitzero"`
 
-	// Network Containers only. A Docker network to join. `host` and `container:NAME` need an agent that allows the host's network.
+	// Network Containers only. A Docker network, which must exist. `host` and `container:NAME` need an agent with `HEDDLE_AGENT_HOST_NETWORK`.
 	Network string `json:"network,omitempty,omitzero"`
 
-	// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
+	// Placement How an agent is chosen. `balanced` takes the least full, and `random` any with room. `single-agent`, for a scenario's join only, keeps each repeat on one agent. Default: `balanced`.
 	Placement Placement `json:"placement,omitempty,omitzero"`
 
-	// RetryWorker The worker that makes a bead's last attempt, once the others have failed.
+	// RetryWorker Another worker, such as a stronger model, that makes a bead's last attempt.
 	RetryWorker string `json:"retryWorker,omitempty,omitzero"`
 
-	// Secrets Names of variables that the agent takes from its own environment.
+	// Secrets Names of variables whose values come from the agent's host. The agent must list each in `HEDDLE_AGENT_SECRETS`.
 	Secrets []string `json:"secrets,omitempty,omitzero"`
 
-	// ShmSize Containers only. The size of `/dev/shm`, which is otherwise the engine's default.
+	// ShmSize Containers only. The size of `/dev/shm`, such as `2g`. Default: the engine's, 64 MiB in Docker.
 	//
 	// Example: 1g
 	ShmSize string `json:"shmSize,omitempty,omitzero"`
@@ -4012,19 +4119,19 @@ type Worker struct {
 	// Example: 30s
 	Timeout Duration `json:"timeout,omitempty,omitzero"`
 
-	// Unconfined Lets a coder that is a host process bypass its tool's safety prompts, as it does in a container. A bead's text can then do whatever the host's user can.
+	// Unconfined Lets a coder that is a host process bypass its tool's safety prompts. A bead's text can then do whatever the host's user can. Default: `false`.
 	Unconfined bool `json:"unconfined,omitempty,omitzero"`
 
 	// Upload Files and folders to copy to where it starts, on any host. The CLI stores them and sets `uploadId`, without which they are refused.
 	Upload []string `json:"upload,omitempty,omitzero"`
 
-	// UploadID The stored file set that is copied to where it starts. It needs an agent with the feature `files`.
+	// UploadID The stored file set that is copied to where it starts. The CLI sets this from `upload`.
 	UploadID string `json:"uploadId,omitempty,omitzero"`
 
-	// User Containers only.
+	// User Containers only. `USER` or `USER:GROUP`, as for `docker run`. A coder never runs as root. Default: the image's.
 	User string `json:"user,omitempty,omitzero"`
 
-	// Workdir The folder that it starts in. With a checkout, a relative one is inside that.
+	// Workdir The folder that it starts in. With a checkout or an upload, a relative path is inside those files.
 	Workdir string `json:"workdir,omitempty,omitzero"`
 }
 

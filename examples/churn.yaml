@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/scenario.schema.json
 # Two seeds stay up while visitors come and go at random. It takes about 20 seconds:
 #
 #   heddle run examples/churn.yaml

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/heddle.schema.json
 # Coding workers whose changes are reviewed, tested and landed on a branch.
 #
 #   heddle run examples/coding

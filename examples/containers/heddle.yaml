@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/heddle.schema.json
 # Counts the ways to place 12 queens on a 12×12 board so that none attacks
 # another, with one container for each square that the first can stand on.
 # The first bead builds their image, so this needs Docker and Go but no registry.

@@ -1,3 +1,4 @@
+# To have your editor complete and check this file, see `heddle schema --help`.
 # Counts the primes below ten million in two independent ways, and checks that
 # they agree with each other and with the published count. It needs sh and awk.
 #

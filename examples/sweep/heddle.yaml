@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/heddle.schema.json
 # Trains six small neural networks to tell two spirals apart, each in a container, and draws what the best one has learnt.
 # The first bead builds their image, so this needs Docker and Go but no registry.
 #

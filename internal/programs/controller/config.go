@@ -9,12 +9,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/kelseyhightower/envconfig"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/server/filestore"
 	"github.com/heddle-run/heddle/internal/server/retention"
 	"github.com/heddle-run/heddle/internal/server/webhooks"
+	"github.com/heddle-run/heddle/internal/support/envvars"
 )
 
 // DefaultListen is where a controller listens unless it is told otherwise.
@@ -24,21 +23,17 @@ const minAdminToken = 16
 
 // Config is one replica's settings. A zero duration or size means its default.
 type Config struct {
-	DatabaseURL  string        `envconfig:"HEDDLE_DATABASE_URL"`
-	Listen       string        `envconfig:"HEDDLE_LISTEN"`
-	AdminToken   string        `envconfig:"HEDDLE_ADMIN_TOKEN"`
-	AutoMigrate  bool          `envconfig:"HEDDLE_AUTO_MIGRATE" default:"true"`
-	OnlineWindow time.Duration `envconfig:"HEDDLE_ONLINE_WINDOW"`
-	LostAfter    time.Duration `envconfig:"HEDDLE_LOST_AFTER"`
-	// NoListen turns off Postgres's LISTEN, which a pooler in transaction mode cannot pass on.
-	NoListen bool `envconfig:"HEDDLE_DATABASE_NO_LISTEN"`
-
-	TLSCertFile string `envconfig:"HEDDLE_TLS_CERT_FILE"`
-	TLSKeyFile  string `envconfig:"HEDDLE_TLS_KEY_FILE"`
-	// ClientTimeout is how long a client may keep the replica waiting.
-	ClientTimeout time.Duration `envconfig:"HEDDLE_CLIENT_TIMEOUT"`
-	// UploadMiB bounds the large bodies that the replica holds at once.
-	UploadMiB uint32 `envconfig:"HEDDLE_UPLOAD_MIB"`
+	DatabaseURL   string        `envconfig:"HEDDLE_DATABASE_URL" unset:"required" desc:"The connection string of PostgreSQL 15 or newer. HEDDLE_DATABASE_URL_FILE may name a file that holds it, and DATABASE_URL is used if neither is set."`
+	AdminToken    string        `envconfig:"HEDDLE_ADMIN_TOKEN" unset:"required" desc:"The first admin token, of at least 16 characters. HEDDLE_ADMIN_TOKEN_FILE may name a file that holds it."`
+	Listen        string        `envconfig:"HEDDLE_LISTEN" desc:"The host:port to listen on. If only PORT is set, it listens on that port of every address."`
+	AutoMigrate   bool          `envconfig:"HEDDLE_AUTO_MIGRATE" default:"true" desc:"Whether it migrates the database when it starts. If false, run 'heddle migrate up' first."`
+	NoListen      bool          `envconfig:"HEDDLE_DATABASE_NO_LISTEN" desc:"Does without PostgreSQL's LISTEN. Set it behind a pooler in transaction mode."`
+	OnlineWindow  time.Duration `envconfig:"HEDDLE_ONLINE_WINDOW" desc:"An agent that is silent for this long is offline, and gets no new peers."`
+	LostAfter     time.Duration `envconfig:"HEDDLE_LOST_AFTER" desc:"The peers of an agent that is silent for this long are lost. It is never shorter than HEDDLE_ONLINE_WINDOW."`
+	TLSCertFile   string        `envconfig:"HEDDLE_TLS_CERT_FILE" desc:"A PEM file with a certificate and its chain. With it the controller serves HTTPS, and picks up a renewal without a restart."`
+	TLSKeyFile    string        `envconfig:"HEDDLE_TLS_KEY_FILE" desc:"A PEM file with the certificate's private key."`
+	ClientTimeout time.Duration `envconfig:"HEDDLE_CLIENT_TIMEOUT" desc:"A client is disconnected once it has fallen this far behind a rate of 32 KiB/s."`
+	UploadMiB     uint32        `envconfig:"HEDDLE_UPLOAD_MIB" desc:"How many MiB of large request bodies a replica holds in memory at once. A larger body is refused."`
 	retention.Policy
 	filestore.BucketConfig
 
@@ -55,6 +50,14 @@ type Config struct {
 	FinishDeliveries func(hooks *webhooks.Webhooks, finish func()) `ignored:"true"`
 }
 
+// Variables describes the settings that come from the environment, with their defaults.
+func Variables() []envvars.Variable {
+	defaults := Config{Listen: DefaultListen, Policy: retention.DefaultPolicy()}
+	defaults.Endpoint = filestore.DefaultEndpoint
+	defaults.fillDefaults()
+	return envvars.List(defaults)
+}
+
 // ConfigFromEnv reads the settings. New checks them.
 func ConfigFromEnv() (Config, error) {
 	var env struct {
@@ -63,14 +66,7 @@ func ConfigFromEnv() (Config, error) {
 		PlatformURL  string `envconfig:"DATABASE_URL"`
 		PlatformPort string `envconfig:"PORT"`
 	}
-	if err := envconfig.Process("", &env); err != nil {
-		if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
-			want := map[string]string{
-				"bool": "true or false", "uint32": "a whole number", "time.Duration": "a duration with its unit, such as 10s",
-				"retention.Age": "an age above 0, such as 30d or 12h, or forever",
-			}[bad.TypeName]
-			return Config{}, fmt.Errorf("%s is %q, and must be %s", bad.KeyName, bad.Value, want)
-		}
+	if err := envvars.Read(&env); err != nil {
 		return Config{}, err
 	}
 	cfg := env.Config
@@ -92,15 +88,21 @@ func (c *Config) CheckDatabaseURL() error {
 	return nil
 }
 
-func (c *Config) complete() error {
-	c.AdminToken = strings.TrimSpace(c.AdminToken)
+func (c *Config) fillDefaults() {
 	c.OnlineWindow = cmp.Or(c.OnlineWindow, 10*time.Second)
 	c.LostAfter = cmp.Or(c.LostAfter, max(time.Minute, c.OnlineWindow))
 	c.ClientTimeout, c.UploadMiB = cmp.Or(c.ClientTimeout, 30*time.Second), cmp.Or(c.UploadMiB, 512)
 	c.Webhooks.Linger = cmp.Or(c.Webhooks.Linger, 4*time.Second)
+}
+
+// complete fills in the defaults, and refuses settings that cannot work.
+func (c *Config) complete() error {
+	c.fillDefaults()
+	c.AdminToken = strings.TrimSpace(c.AdminToken)
+	if err := c.CheckDatabaseURL(); err != nil {
+		return err
+	}
 	switch {
-	case c.CheckDatabaseURL() != nil:
-		return c.CheckDatabaseURL()
 	case len(c.AdminToken) < minAdminToken:
 		return fmt.Errorf("HEDDLE_ADMIN_TOKEN must be set, to at least %d characters: there is no mode without authentication", minAdminToken)
 	case c.ClientTimeout < 0:

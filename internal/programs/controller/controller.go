@@ -19,6 +19,7 @@ import (
 	"github.com/heddle-run/heddle/api"
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/clients/dashboard"
+	"github.com/heddle-run/heddle/internal/clients/fileschema"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/board"
 	"github.com/heddle-run/heddle/internal/server/changes"
@@ -112,9 +113,15 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	c.deliverer = webhooks.NewDeliverer(c.api.Webhooks, c.cfg.Webhooks, logger)
 	c.api.Watcher = watcher.New(c.db, c.hub, c.api.Events, c.api.Triage(), logger)
 	c.api.Serving, c.drain = context.WithCancel(context.Background())
+	c.handler, err = c.newHandler(m, logger)
+	return err
+}
+
+// newHandler puts the API, the dashboard and the endpoints for operators behind one handler.
+func (c *Controller) newHandler(scrape http.Handler, logger *slog.Logger) (http.Handler, error) {
 	routes, err := c.api.Handler()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	operations := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c.deliverer.NoteRequest()
@@ -126,20 +133,25 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	})
 	spec, err := api.Spec()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	mux := http.NewServeMux()
 	mux.Handle(api.Prefix+"/", operations)
-	mux.Handle("GET /metrics", c.api.Protect(m, auth.Member, auth.Reader))
+	mux.Handle("GET /metrics", c.api.Protect(scrape, auth.Member, auth.Reader))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", c.serveReadiness)
 	mux.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/yaml")
 		_, _ = w.Write(heddle.OpenAPI) // An error means that the client has gone.
 	})
+	for _, file := range fileschema.Files() {
+		mux.HandleFunc("GET /schemas/"+file.Name, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/schema+json")
+			_, _ = w.Write(file.JSON()) // An error means that the client has gone.
+		})
+	}
 	mux.Handle("/", dashboard.New(operations, spec, logger))
-	c.handler = mux
-	return nil
+	return mux, nil
 }
 
 func (c *Controller) prepareSchema(ctx context.Context, logger *slog.Logger) error {

@@ -30,8 +30,8 @@ var actionFields = map[Action][]string{
 
 const actionList = "join, wait-ready, wait-exit, leave, wait, wait-jobs or stop-all"
 
-// checker adds a scenario's mistakes to those of its decoding. Whatever could not be read gets the benefit of the
-// doubt, so that one mistake is not reported again through its consequences.
+// checker adds a scenario's mistakes to those of its decoding. A value that could not be read is assumed to be
+// right, so that one mistake is not reported again through its consequences.
 type checker struct {
 	scenario *Scenario
 	mistakes *yamldoc.Mistakes
@@ -62,8 +62,8 @@ func (c checker) check() {
 }
 
 func checkTitle(name string) error {
-	if utf8.RuneCountInString(name) > maxNameLength {
-		return problem.Invalidf("is longer than the limit of %d characters", maxNameLength)
+	if utf8.RuneCountInString(name) > MaxNameLength {
+		return problem.Invalidf("is longer than the limit of %d characters", MaxNameLength)
 	}
 	return nil
 }
@@ -239,8 +239,8 @@ func (c phaseChecker) checkJoined() {
 	c.refusef("group", "nothing joins the group %q before this phase", group)
 }
 
-// mayMeanGroup reports whether a phase's group is this one, or is a mistake that may stand for it. One that could
-// not be read may stand for any, and an invalid name for those that it has in it.
+// mayMeanGroup reports whether a phase's group is this one, or is a mistake that may stand for it. A group that could
+// not be read may stand for any name, and an invalid name may stand for any name that it contains.
 func (c phaseChecker) mayMeanGroup(phase int, group string) bool {
 	written := c.scenario.Phases[phase].group()
 	if written == group || c.unread(phase, "group") {
@@ -256,7 +256,7 @@ func lettersAndDigits(name string) string {
 			return unicode.ToLower(r)
 		}
 		return -1
-	}, name[:min(len(name), maxNameLength)])
+	}, name[:min(len(name), MaxNameLength)])
 }
 
 func (c phaseChecker) checkJob() {

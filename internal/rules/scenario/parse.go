@@ -15,7 +15,7 @@ const (
 	MaxBytes      = 1 << 20 // applies to the text as written, and again with its aliases expanded
 	MaxPhases     = 1000
 	MaxPeers      = 1_000_000
-	maxNameLength = 200
+	MaxNameLength = 200
 )
 
 // Text reads a scenario's text. It reads at most one byte past MaxBytes, so that Parse can refuse it.

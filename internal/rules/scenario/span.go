@@ -65,10 +65,10 @@ var distributions = map[string]distribution{
 	}},
 }
 
-const (
-	distributionList   = "exponential, normal, log-normal, pareto, gamma or poisson"
-	minShape, maxShape = 0.01, 1000.0
-)
+const distributionList = "exponential, normal, log-normal, pareto, gamma or poisson"
+
+// MinShape and MaxShape bound a distribution's shape.
+const MinShape, MaxShape = 0.01, 1000.0
 
 // Draw returns a length of time from the span. A nil span gives 0.
 func (s *Span) Draw(source rand.Source) time.Duration {
@@ -123,7 +123,7 @@ func (s *Span) UnmarshalJSON(text []byte) (err error) {
 	case !known:
 		return problem.Invalidf("%.100q is not a distribution: use %s", s.Distribution, distributionList).At("distribution")
 	}
-	accepted := slices.Concat(d.required, d.optional, []string{"min", "max"})
+	accepted := DistributionVariant(s.Distribution).fields()
 	var mistakes []error
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if slices.Contains(accepted, key) {
@@ -148,8 +148,8 @@ func (s *Span) UnmarshalJSON(text []byte) (err error) {
 
 func (s *Span) set(key string, value json.RawMessage) (err error) {
 	if key == "shape" {
-		if json.Unmarshal(value, &s.Shape) != nil || s.Shape < minShape || s.Shape > maxShape {
-			return problem.Invalidf("%.100s is not a number between %v and %v", value, minShape, maxShape)
+		if json.Unmarshal(value, &s.Shape) != nil || s.Shape < MinShape || s.Shape > MaxShape {
+			return problem.Invalidf("%.100s is not a number between %v and %v", value, MinShape, MaxShape)
 		}
 		return nil
 	}

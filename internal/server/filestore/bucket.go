@@ -24,12 +24,15 @@ import (
 
 // BucketConfig names an S3-compatible bucket. Its zero value names none.
 type BucketConfig struct {
-	Bucket          string `envconfig:"HEDDLE_S3_BUCKET"`
-	Endpoint        string `envconfig:"HEDDLE_S3_ENDPOINT"`
-	Region          string `envconfig:"HEDDLE_S3_REGION"`
-	AccessKeyID     string `envconfig:"HEDDLE_S3_ACCESS_KEY_ID"`
-	SecretAccessKey string `envconfig:"HEDDLE_S3_SECRET_ACCESS_KEY"`
+	Bucket          string `envconfig:"HEDDLE_S3_BUCKET" desc:"Keeps files in this S3-compatible bucket, which must exist, and not in the database."`
+	Endpoint        string `envconfig:"HEDDLE_S3_ENDPOINT" desc:"The URL of the bucket's server."`
+	Region          string `envconfig:"HEDDLE_S3_REGION" unset:"asked of the server" desc:"The bucket's region."`
+	AccessKeyID     string `envconfig:"HEDDLE_S3_ACCESS_KEY_ID" desc:"A key that may put, get and delete objects, and list the bucket. Instance roles are not used. HEDDLE_S3_ACCESS_KEY_ID_FILE may name a file that holds it."`
+	SecretAccessKey string `envconfig:"HEDDLE_S3_SECRET_ACCESS_KEY" desc:"That key's secret. HEDDLE_S3_SECRET_ACCESS_KEY_FILE may name a file that holds it."`
 }
+
+// DefaultEndpoint is the server of a bucket that names none.
+const DefaultEndpoint = "https://s3.amazonaws.com"
 
 // bucketTimeout bounds the wait for a reply's headers, and the whole check at the start.
 const bucketTimeout = 20 * time.Second
@@ -65,7 +68,7 @@ func OpenBucket(ctx context.Context, cfg BucketConfig, installation string, logg
 }
 
 func (cfg BucketConfig) client() (*minio.Core, error) {
-	endpoint, err := url.Parse(cmp.Or(cfg.Endpoint, "https://s3.amazonaws.com"))
+	endpoint, err := url.Parse(cmp.Or(cfg.Endpoint, DefaultEndpoint))
 	switch {
 	case cfg.Bucket == "":
 		return nil, errors.New("HEDDLE_S3_BUCKET is not set, and other HEDDLE_S3_* variables are: set it, or none of them")

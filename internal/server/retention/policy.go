@@ -39,13 +39,30 @@ func (a *Age) UnmarshalText(text []byte) error {
 	return err
 }
 
+// String writes the age as UnmarshalText reads it.
+func (a Age) String() string {
+	switch {
+	case a == Forever:
+		return "forever"
+	case a%Day == 0:
+		return strconv.FormatInt(int64(a/Day), 10) + "d"
+	}
+	return duration.Duration(a).String()
+}
+
+// Syntax says how an age is written, for the error about a variable that holds none.
+func (Age) Syntax() string { return "an age above 0, such as 30d or 12h, or forever" }
+
 // Policy says how long each kind of history is kept.
 type Policy struct {
-	Logs   Age `envconfig:"HEDDLE_KEEP_LOGS"`  // after the peer's removal
-	Peers  Age `envconfig:"HEDDLE_KEEP_PEERS"` // and runs, after their end
-	Events Age `envconfig:"HEDDLE_KEEP_EVENTS"`
-	Files  Age `envconfig:"HEDDLE_KEEP_FILES"` // after the peer's removal, or its run's end
+	Logs   Age `envconfig:"HEDDLE_KEEP_LOGS" desc:"How long a peer's log is kept after the peer is removed."`
+	Peers  Age `envconfig:"HEDDLE_KEEP_PEERS" desc:"How long removed peers and ended runs are kept. It also applies to closed beads' changes and saved work, and to the files of attempts that did not succeed."`
+	Events Age `envconfig:"HEDDLE_KEEP_EVENTS" desc:"How long events are kept. They are also each bead's history."`
+	Files  Age `envconfig:"HEDDLE_KEEP_FILES" desc:"How long a peer's output files are kept after it is removed, or after its run ends."`
 }
+
+// DefaultPolicy gives the ages that stand in for zeros.
+func DefaultPolicy() Policy { return Policy{}.withDefaults() }
 
 func (p Policy) withDefaults() Policy {
 	return Policy{Logs: cmp.Or(p.Logs, 14*Day), Peers: cmp.Or(p.Peers, 30*Day), Events: cmp.Or(p.Events, 90*Day), Files: cmp.Or(p.Files, Forever)}

@@ -17,7 +17,7 @@ import (
 
 // Commands returns the package's commands.
 func Commands(con *console.Console) []*cobra.Command {
-	return []*cobra.Command{runCommand(con), upCommand(con), serveCommand(con), mcpCommand(con), migrateCommand(con)}
+	return []*cobra.Command{runCommand(con), upCommand(con), serveCommand(con), mcpCommand(con), migrateCommand(con), schemaCommand(con)}
 }
 
 // Local finds the local stack for a command, or starts it, without agents, until the command ends.
