@@ -23,7 +23,7 @@ type Result struct {
 	Version
 	// Before and After are the fields of the stored bead, if there is one, and of the merged one.
 	Before, After bead.Fields
-	// Outdated is true if no line has the same fields as the merged bead.
+	// Outdated is true if no line agrees with the merged bead.
 	Outdated  bool
 	Conflicts []Conflict
 }
@@ -92,7 +92,7 @@ func Merge(stored *Stored, lines []Version) (Result, error) {
 	}
 	final, err := beadsfile.Parse(m.merged.Source)
 	final.Stamps = m.merged.Stamps
-	outdated := !slices.ContainsFunc(sides, func(s *side) bool { return maps.Equal(s.fields, m.merged.fields) })
+	outdated := !slices.ContainsFunc(sides, func(s *side) bool { return s.agreesWith(m.merged) })
 	return Result{Version: final, Before: before, After: m.merged.fields, Outdated: outdated, Conflicts: m.conflicts}, err
 }
 
@@ -129,6 +129,11 @@ func readLine(line Version) *side {
 		s.Stamps.StartFrom(s.fields)
 	}
 	return s
+}
+
+// agreesWith reports whether the line has the merged bead's value of every field that it could state.
+func (s *side) agreesWith(merged *side) bool {
+	return !slices.ContainsFunc(s.fields.Differing(merged.fields), func(name string) bool { return s.Stamped || !slices.Contains(heddleFields, name) })
 }
 
 type merger struct {

@@ -38,6 +38,21 @@ func TestAnEditOutdatesItsLineEvenIfThatCameFromTheFuture(t *testing.T) {
 	}
 }
 
+func TestALineThatOnlyLacksHeddlesMetadataIsNotReportedAsSkipped(t *testing.T) {
+	p := start(t, "done", "failed")
+	p.Put(p.root, `{"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true, "maxAttempts": 1}}`).OK()
+	host := p.Agent("host", 2)
+	host.Sync(host.Begin("done").Result(`{"output": 1}`), host.Begin("failed").Exit(1))
+	p.Await(p.root+"/progress", "settled", true)
+	lines := p.export()
+	for i, text := range lines { // The first release wrote its lines so.
+		lines[i] = strings.Replace(text, `,"metadata":`+gjson.Get(text, "metadata").Raw, "", 1)
+	}
+	p.load(lines...).Has("unchanged", 2, "skipped", 0)
+	p.Get(p.bead("done")).Has("output", 1)
+	p.Get(p.bead("failed")).Has("hold.kind", "failed")
+}
+
 func TestAFileNeitherUndoesAnAttemptNorBringsBackADeletedBead(t *testing.T) {
 	p := start(t, "running", "deleted")
 	p.Delete(p.bead("deleted")).OK()
