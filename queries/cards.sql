@@ -26,10 +26,14 @@ FROM (SELECT stage, count(*) AS count FROM matching GROUP BY stage) s
 ORDER BY array_position(ARRAY['failed', 'blocked', 'ready', 'running', 'done'], s.stage);
 
 -- Every count of beads by stage comes from here. A NULL scope is every bead.
--- withdrawn is Bead.Withdrawn. The view has no status, so that is looked up for the few beads that have the label.
+-- withdrawn is Bead.Withdrawn or, for a bead that is done, Bead.LeftMatrix. The view shows neither, so they are looked up
+-- for the few beads that have the label, or that have an id like a combination's.
 -- name: CardCountStages :many
 SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, has_change,
-       (CASE WHEN 'plan:withdrawn' = ANY (labels) THEN (SELECT s.status = 'deferred' FROM bead_states s WHERE s.project_id = b.project_id AND s.id = b.id)
+       (CASE WHEN stage = 'done' AND b.id LIKE '%.%' THEN (
+                 SELECT true FROM edges e WHERE e.project_id = b.project_id AND e.bead_id = b.id AND e.type = 'related'
+                    AND replace(e.metadata, ' ', '') = '{"matrix":"former"}' LIMIT 1) IS NOT NULL
+             WHEN 'plan:withdrawn' = ANY (labels) THEN (SELECT s.status = 'deferred' FROM bead_states s WHERE s.project_id = b.project_id AND s.id = b.id)
              ELSE false END)::boolean AS withdrawn,
        count(*)::int AS count,
        coalesce((array_agg(id) FILTER (WHERE stage = 'failed'))[1:sqlc.arg(page_size)::int], '{}')::text[] AS failed

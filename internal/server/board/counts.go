@@ -22,7 +22,8 @@ type Counts struct {
 	Workers []string
 }
 
-// Count counts the beads in scope. A nil scope is the whole project. One that was withdrawn from its plan is no work that is left, so it is not counted.
+// Count counts the beads in scope. A nil scope is the whole project.
+// A bead that was withdrawn from its plan, or has left its matrix, is no longer part of the work, and is not counted.
 func Count(ctx context.Context, v *graph.View, scope []string) (c Counts, err error) {
 	stages, err := v.Tx.CardCountStages(ctx, 0, v.Project.ID, scope)
 	if err != nil {

@@ -155,7 +155,7 @@ func TestChangingAMatrixRunsOnlyWhatIsNewAndDropsWhatLeft(t *testing.T) {
 	plot := l.agent.Begin("plot")
 	l.beadFile(plot).Has("results.#.id", []string{"train.rate-2", "train.rate-3"})
 	l.agent.Sync(plot.Exit(0))
-	l.Await(l.root+"/progress", "settled", true, "done", 6, "total", 6)
+	l.Await(l.root+"/progress", "settled", true, "done", 5, "total", 5)
 	l.Post(l.root+"/apply", `{"dryRun": true}`).Has("preview.left.#", 0)
 	l.Get("/inbox").Has("items.#", 0)
 	l.wantStale(nil)
