@@ -327,6 +327,9 @@ func TestNothingGoesOnWithoutABeadThatWasRejected(t *testing.T) {
 	w.mentions(w.Get("/inbox").Has("total", 2), "items.#.detail", "mine depends on ui, which is rejected", "tests depends on api, which is rejected")
 
 	w.Post(project+"/beads", `{"id": "later", "title": "Later", "dependsOn": ["api"]}`).OK()
+	w.Post(project+"/beads", `{"id": "linked", "title": "Linked"}`).OK()
+	w.Put(beadPath("linked")+"/dependencies/ui", `{}`).Has("blockedBy", []string{"ui"})
+	w.Post(beadPath("linked")+"/close", `{"force": true}`).OK()
 	w.Delete(beadPath("mine") + "/dependencies/ui").OK()
 	clone := &world{Cluster: controllertest.Start(t, controllertest.Options{}), t: t}
 	clone.configure(`"enabled": false`)
