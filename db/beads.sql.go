@@ -762,9 +762,10 @@ WITH started AS (
     UPDATE bead_states s
     SET version = s.version + 1, peer_id = u.peer_id, last_attempt = u.number, retry_at = NULL, stage = 'running', updated_at = u.updated_at,
         status = CASE WHEN u.is_work THEN 'in_progress' ELSE s.status END, frontier = s.frontier AND NOT u.is_work,
-        started_at = coalesce(s.started_at, CASE WHEN u.is_work THEN $1::timestamptz END)
+        started_at = coalesce(s.started_at, CASE WHEN u.is_work THEN $1::timestamptz END),
+        record = CASE WHEN u.given = '' THEN s.record - 'given' ELSE coalesce(s.record, '{}') || jsonb_build_object('given', u.given) END
     FROM (SELECT $2::bigint AS project_id, unnest($3::text[]) AS id, unnest($4::bigint[]) AS peer_id, unnest($5::int[]) AS number,
-                 unnest($6::boolean[]) AS is_work, unnest($7::timestamptz[]) AS updated_at) u
+                 unnest($6::boolean[]) AS is_work, unnest($7::timestamptz[]) AS updated_at, unnest($8::text[]) AS given) u
     WHERE s.project_id = u.project_id AND s.id = u.id AND s.peer_id = 0
     RETURNING s.id, s.params
 )
@@ -781,6 +782,7 @@ type BeadStartParams struct {
 	Numbers    []int
 	IsWork     []bool
 	UpdatedAts []time.Time
+	Given      []string
 }
 
 type BeadStartRow struct {
@@ -801,6 +803,7 @@ func (q *Queries) BeadStart(ctx context.Context, arg BeadStartParams) (*BeadStar
 		arg.Numbers,
 		arg.IsWork,
 		arg.UpdatedAts,
+		arg.Given,
 	)
 	var i BeadStartRow
 	err := row.Scan(&i.Count, &i.IDs, &i.Params)

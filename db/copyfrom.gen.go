@@ -246,7 +246,6 @@ func (r iteratorForEdgeInsert) Values() ([]interface{}, error) {
 		r.rows[0].Metadata,
 		r.rows[0].CreatedAt,
 		r.rows[0].CreatedBy,
-		r.rows[0].LinkedAt,
 	}, nil
 }
 
@@ -255,7 +254,7 @@ func (r iteratorForEdgeInsert) Err() error {
 }
 
 func (q *Queries) EdgeInsert(ctx context.Context, arg []EdgeInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"edges"}, []string{"project_id", "bead_id", "target_id", "position", "type", "metadata", "created_at", "created_by", "linked_at"}, &iteratorForEdgeInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"edges"}, []string{"project_id", "bead_id", "target_id", "position", "type", "metadata", "created_at", "created_by"}, &iteratorForEdgeInsert{rows: arg})
 }
 
 // iteratorForFileSetInsertFiles implements pgx.CopyFromSource.

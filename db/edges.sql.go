@@ -49,11 +49,10 @@ type EdgeInsertParams struct {
 	Metadata  string
 	CreatedAt time.Time
 	CreatedBy string
-	LinkedAt  time.Time
 }
 
 const edgeList = `-- name: EdgeList :many
-SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by, e.linked_at, e.position
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by, e.position
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
 `
@@ -65,7 +64,6 @@ type EdgeListRow struct {
 	Metadata  string
 	CreatedAt time.Time
 	CreatedBy string
-	LinkedAt  time.Time
 	Position  int
 }
 
@@ -85,7 +83,6 @@ func (q *Queries) EdgeList(ctx context.Context, projectID int64, iDs []string) (
 			&i.Metadata,
 			&i.CreatedAt,
 			&i.CreatedBy,
-			&i.LinkedAt,
 			&i.Position,
 		); err != nil {
 			return nil, err
@@ -121,6 +118,39 @@ func (q *Queries) EdgeListAncestry(ctx context.Context, beadID string, projectID
 			return nil, err
 		}
 		items = append(items, ancestry_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const edgeListAwaited = `-- name: EdgeListAwaited :many
+SELECT e.bead_id, e.target_id
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
+WHERE e.type IN ('blocks', 'conditional-blocks', 'waits-for')
+`
+
+type EdgeListAwaitedRow struct {
+	BeadID   string
+	TargetID string
+}
+
+// The beads' edges to their prerequisites.
+func (q *Queries) EdgeListAwaited(ctx context.Context, projectID int64, iDs []string) ([]*EdgeListAwaitedRow, error) {
+	rows, err := q.db.Query(ctx, edgeListAwaited, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*EdgeListAwaitedRow
+	for rows.Next() {
+		var i EdgeListAwaitedRow
+		if err := rows.Scan(&i.BeadID, &i.TargetID); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -192,7 +222,7 @@ func (q *Queries) EdgeListIncoming(ctx context.Context, projectID int64, iDs []s
 }
 
 const edgeListLinks = `-- name: EdgeListLinks :many
-SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by, e.linked_at,
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
        coalesce(t.blockers, 0)::int AS target_blockers, coalesce(t.hold_kind, '')::text AS target_hold_kind,
        (CASE WHEN t.hold_kind <> '' AND NOT t.live THEN (
@@ -220,7 +250,6 @@ type EdgeListLinksRow struct {
 	Metadata             string
 	CreatedAt            time.Time
 	CreatedBy            string
-	LinkedAt             time.Time
 	TargetExists         bool
 	TargetStatus         string
 	TargetBlockers       int
@@ -254,7 +283,6 @@ func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []stri
 			&i.Metadata,
 			&i.CreatedAt,
 			&i.CreatedBy,
-			&i.LinkedAt,
 			&i.TargetExists,
 			&i.TargetStatus,
 			&i.TargetBlockers,

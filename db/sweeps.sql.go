@@ -7,7 +7,6 @@ package db
 
 import (
 	"context"
-	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/param"
@@ -15,32 +14,31 @@ import (
 )
 
 const sweepGetBeads = `-- name: SweepGetBeads :many
-SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.updated_at, s.closed_at, s.closed_by,
-       (CASE WHEN s.output IS NOT NULL THEN '0' END)::bytea AS output, (s.record - 'shelved')::jsonb AS closed_record,
-       coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id, u.started_at AS ran_at
+SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.closed_by,
+       (CASE WHEN s.output IS NOT NULL THEN '0' END)::bytea AS output, (s.record->'ran')::jsonb AS ran,
+       (CASE WHEN s.record->'ran'->'inputs' IS NULL THEN s.stamps END)::jsonb AS stamps,
+       coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
 LEFT JOIN attempt_usage u ON u.project_id = s.project_id AND u.bead_id = s.id AND u.peer_id = s.closed_by AND s.status = 'closed'
 `
 
 type SweepGetBeadsRow struct {
-	ID           string
-	Status       bead.Status
-	Labels       []string
-	IsMatrix     bool
-	Params       param.Set
-	UpdatedAt    time.Time
-	ClosedAt     time.Time
-	ClosedBy     peer.ID
-	Output       []byte
-	ClosedRecord []byte
-	RanWorker    string
-	RanSpecID    string
-	RanAt        time.Time
+	ID        string
+	Status    bead.Status
+	Labels    []string
+	IsMatrix  bool
+	Params    param.Set
+	ClosedBy  peer.ID
+	Output    []byte
+	Ran       []byte
+	Stamps    []byte
+	RanWorker string
+	RanSpecID string
 }
 
-// What the rule of staleness reads of each bead, with the record of the attempt that closed it. An attempt from before specs were recorded has none.
-// The rule asks only whether there is an output, so one byte stands for it.
+// What the rule of staleness reads of each bead, with the worker of the attempt that closed it. An attempt from before specs were recorded has none.
+// The rule asks only whether there is an output, so one byte stands for it. It asks for stamps only if no inputs are recorded.
 func (q *Queries) SweepGetBeads(ctx context.Context, projectID int64, iDs []string) ([]*SweepGetBeadsRow, error) {
 	rows, err := q.db.Query(ctx, sweepGetBeads, projectID, iDs)
 	if err != nil {
@@ -56,14 +54,58 @@ func (q *Queries) SweepGetBeads(ctx context.Context, projectID int64, iDs []stri
 			&i.Labels,
 			&i.IsMatrix,
 			&i.Params,
-			&i.UpdatedAt,
-			&i.ClosedAt,
 			&i.ClosedBy,
 			&i.Output,
-			&i.ClosedRecord,
+			&i.Ran,
+			&i.Stamps,
 			&i.RanWorker,
 			&i.RanSpecID,
-			&i.RanAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const sweepGetResults = `-- name: SweepGetResults :many
+SELECT s.id, s.status, s.is_matrix, sha256(s.output)::bytea AS output_sum, coalesce(s.record->'ran'->>'params', '')::text AS ran_params,
+       coalesce(s.record->'ran'->>'files', '')::text AS ran_files, coalesce(s.record->'ran'->>'reopened', '')::text AS reopened
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
+`
+
+type SweepGetResultsRow struct {
+	ID        string
+	Status    bead.Status
+	IsMatrix  bool
+	OutputSum []byte
+	RanParams string
+	RanFiles  string
+	Reopened  string
+}
+
+// The sweep.Result of each bead.
+func (q *Queries) SweepGetResults(ctx context.Context, projectID int64, iDs []string) ([]*SweepGetResultsRow, error) {
+	rows, err := q.db.Query(ctx, sweepGetResults, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*SweepGetResultsRow
+	for rows.Next() {
+		var i SweepGetResultsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Status,
+			&i.IsMatrix,
+			&i.OutputSum,
+			&i.RanParams,
+			&i.RanFiles,
+			&i.Reopened,
 		); err != nil {
 			return nil, err
 		}
@@ -96,46 +138,6 @@ func (q *Queries) SweepListClosed(ctx context.Context, projectID int64, scope []
 			return nil, err
 		}
 		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const sweepListIncoming = `-- name: SweepListIncoming :many
-SELECT e.bead_id, e.target_id, e.type, e.metadata, e.linked_at
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id
-`
-
-type SweepListIncomingRow struct {
-	BeadID   string
-	TargetID string
-	Type     bead.EdgeType
-	Metadata string
-	LinkedAt time.Time
-}
-
-func (q *Queries) SweepListIncoming(ctx context.Context, projectID int64, iDs []string) ([]*SweepListIncomingRow, error) {
-	rows, err := q.db.Query(ctx, sweepListIncoming, projectID, iDs)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*SweepListIncomingRow
-	for rows.Next() {
-		var i SweepListIncomingRow
-		if err := rows.Scan(
-			&i.BeadID,
-			&i.TargetID,
-			&i.Type,
-			&i.Metadata,
-			&i.LinkedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -38,9 +38,10 @@ WITH started AS (
     UPDATE bead_states s
     SET version = s.version + 1, peer_id = u.peer_id, last_attempt = u.number, retry_at = NULL, stage = 'running', updated_at = u.updated_at,
         status = CASE WHEN u.is_work THEN 'in_progress' ELSE s.status END, frontier = s.frontier AND NOT u.is_work,
-        started_at = coalesce(s.started_at, CASE WHEN u.is_work THEN @now::timestamptz END)
+        started_at = coalesce(s.started_at, CASE WHEN u.is_work THEN @now::timestamptz END),
+        record = CASE WHEN u.given = '' THEN s.record - 'given' ELSE coalesce(s.record, '{}') || jsonb_build_object('given', u.given) END
     FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@peer_ids::bigint[]) AS peer_id, unnest(@numbers::int[]) AS number,
-                 unnest(@is_work::boolean[]) AS is_work, unnest(@updated_ats::timestamptz[]) AS updated_at) u
+                 unnest(@is_work::boolean[]) AS is_work, unnest(@updated_ats::timestamptz[]) AS updated_at, unnest(@given::text[]) AS given) u
     WHERE s.project_id = u.project_id AND s.id = u.id AND s.peer_id = 0
     RETURNING s.id, s.params
 )

@@ -1,5 +1,5 @@
 -- name: EdgeInsert :copyfrom
-INSERT INTO edges (project_id, bead_id, target_id, position, type, metadata, created_at, created_by, linked_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
+INSERT INTO edges (project_id, bead_id, target_id, position, type, metadata, created_at, created_by) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
 
 -- name: EdgeDeleteOfBeads :exec
 DELETE FROM edges e USING (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
@@ -7,7 +7,7 @@ WHERE e.bead_id = k.id AND e.project_id = k.project_id;
 
 -- The beads' edges, each with what the ready rule asks of its target.
 -- name: EdgeListLinks :many
-SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by, e.linked_at,
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
        coalesce(t.blockers, 0)::int AS target_blockers, coalesce(t.hold_kind, '')::text AS target_hold_kind,
        (CASE WHEN t.hold_kind <> '' AND NOT t.live THEN (
@@ -28,9 +28,16 @@ LEFT JOIN bead_states t ON t.project_id = e.project_id AND t.id = e.target_id
 ORDER BY e.position;
 
 -- name: EdgeList :many
-SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by, e.linked_at, e.position
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by, e.position
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id;
+
+-- The beads' edges to their prerequisites.
+-- name: EdgeListAwaited :many
+SELECT e.bead_id, e.target_id
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
+WHERE e.type IN ('blocks', 'conditional-blocks', 'waits-for');
 
 -- One live child of each of the beads that has any.
 -- name: EdgeListLiveChildren :many

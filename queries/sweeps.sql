@@ -23,20 +23,23 @@ WHERE project_id = @project_id AND status = 'closed' AND (closed_by <> 0 OR reco
   AND (sqlc.narg(scope)::text[] IS NULL OR id IN (SELECT unnest(@scope::text[])))
 ORDER BY created_us, id;
 
--- What the rule of staleness reads of each bead, with the record of the attempt that closed it. An attempt from before specs were recorded has none.
--- The rule asks only whether there is an output, so one byte stands for it.
+-- What the rule of staleness reads of each bead, with the worker of the attempt that closed it. An attempt from before specs were recorded has none.
+-- The rule asks only whether there is an output, so one byte stands for it. It asks for stamps only if no inputs are recorded.
 -- name: SweepGetBeads :many
-SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.updated_at, s.closed_at, s.closed_by,
-       (CASE WHEN s.output IS NOT NULL THEN '0' END)::bytea AS output, (s.record - 'shelved')::jsonb AS closed_record,
-       coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id, u.started_at AS ran_at
+SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.closed_by,
+       (CASE WHEN s.output IS NOT NULL THEN '0' END)::bytea AS output, (s.record->'ran')::jsonb AS ran,
+       (CASE WHEN s.record->'ran'->'inputs' IS NULL THEN s.stamps END)::jsonb AS stamps,
+       coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
 LEFT JOIN attempt_usage u ON u.project_id = s.project_id AND u.bead_id = s.id AND u.peer_id = s.closed_by AND s.status = 'closed';
 
--- name: SweepListIncoming :many
-SELECT e.bead_id, e.target_id, e.type, e.metadata, e.linked_at
+-- The sweep.Result of each bead.
+-- name: SweepGetResults :many
+SELECT s.id, s.status, s.is_matrix, sha256(s.output)::bytea AS output_sum, coalesce(s.record->'ran'->>'params', '')::text AS ran_params,
+       coalesce(s.record->'ran'->>'files', '')::text AS ran_files, coalesce(s.record->'ran'->>'reopened', '')::text AS reopened
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id;
+JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id;
 
 -- Those of the beads that a plan's file had, and that none has now.
 -- name: SweepListUnplanned :many

@@ -69,9 +69,10 @@ type Edge struct {
 	Metadata  string // JSON text, as bd keeps it
 	CreatedAt time.Time
 	CreatedBy string
-	// LinkedAt is when this controller first stored the edge, which may have been made much earlier in a clone. No file carries it.
-	LinkedAt time.Time
 }
+
+// MarkLength is the length of the hash that ends the id of a bead that a merge has renamed.
+const MarkLength = 6
 
 // Comment is a remark on a bead.
 type Comment struct {

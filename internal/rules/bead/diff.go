@@ -34,7 +34,7 @@ func Compare(before, after *Tracked) Diff {
 	a, b := &before.Progress, &after.Progress
 	validation := a.Phase != b.Phase || a.DocsBead != b.DocsBead
 	d.Progress = validation || !a.LeaseUntil.Equal(b.LeaseUntil) || a.Peer != b.Peer || a.ClosedBy != b.ClosedBy || a.Attempts != b.Attempts ||
-		!a.RetryAt.Equal(b.RetryAt) || a.Failure != b.Failure || !bytes.Equal(a.Output, b.Output) || !a.Record.Equal(&b.Record) || !a.Hosts.Equal(b.Hosts) ||
+		!a.RetryAt.Equal(b.RetryAt) || a.Failure != b.Failure || !bytes.Equal(a.Output, b.Output) || a.Record != b.Record || !a.Hosts.Equal(b.Hosts) ||
 		before.Landing != after.Landing || before.LastAttempt != after.LastAttempt || before.Hold.Kind != after.Hold.Kind || before.Hold.Reason != after.Hold.Reason
 
 	if before.Plan != after.Plan {

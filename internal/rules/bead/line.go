@@ -31,8 +31,7 @@ func FromLine(before, line *Tracked, now time.Time) *Tracked {
 			t.Progress = before.Progress
 		}
 	}
-	t.takeResult(before, line, now)
-	t.DateEdges(before, now)
+	t.takeResult(before, line)
 	approved := before != nil && before.Unreadable == line.Unreadable && before.Hold.Kind != HoldStuck
 	if line.Unreadable != "" && t.Hold.Kind != HoldApproval && !approved {
 		t.Hold = NewHold(HoldStuck, "in its line, "+line.Unreadable, now)
@@ -41,37 +40,20 @@ func FromLine(before, line *Tracked, now time.Time) *Tracked {
 }
 
 // takeResult gives the bead its line's result, with what this controller knows of that or of an earlier one. before may be nil.
-func (t *Tracked) takeResult(before, line *Tracked, now time.Time) {
-	t.ClosedBy, t.Output, t.Record = 0, nil, Record{}
-	if t.Status == Closed {
-		t.Output, t.Record.Ran = line.Output, line.Record.Ran
+func (t *Tracked) takeResult(before, line *Tracked) {
+	var last *Success
+	if before != nil {
+		last = before.lastSuccess()
 	}
-	if before == nil {
-		if t.HasResult() {
-			t.Record.ReceivedAt = now
-		}
-		return
-	}
-	t.Record.Unlinked = before.Record.Unlinked
-	switch last := before.lastSuccess(); {
+	t.ClosedBy, t.Output, t.Record = 0, nil, Record{Given: t.Record.Given}
+	switch {
 	case t.Status.Live():
 		t.Record.Shelved = last
-	case t.Status != Closed:
-	case last != nil && last.isResultOf(t):
-		t.ClosedBy = last.Peer
-		t.keepResultTime(before, last.ClosedAt)
-	case before.Status == Closed && !before.HasResult() && !t.HasResult():
-		t.keepResultTime(before, before.ResultAt())
-	default:
-		t.Record.ReceivedAt = now
-	}
-}
-
-// keepResultTime leaves ResultAt unchanged by a line that brings no new result, even if a clone closed the bead again by hand.
-func (t *Tracked) keepResultTime(before *Tracked, resultAt time.Time) {
-	t.Record.ReceivedAt = before.Record.ReceivedAt
-	if !SameTime(before.ClosedAt, t.ClosedAt) {
-		t.Record.ReceivedAt = resultAt
+	case t.Status == Closed:
+		t.Output, t.Record.Ran = line.Output, line.Record.Ran
+		if last != nil && last.Ran == t.Record.Ran && SameJSON(last.Output, t.Output) {
+			t.ClosedBy = last.Peer
+		}
 	}
 }
 

@@ -1,7 +1,9 @@
 package bead
 
 import (
-	"slices"
+	"encoding/json"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/files"
@@ -14,50 +16,66 @@ import (
 type Ran struct {
 	Params param.Set   `json:"params,omitempty"`
 	Files  files.SetID `json:"files,omitempty"`
-	// Landed says that it made a change, which running it again would not replace. It is set only beside an output or one of the others.
+	Inputs Inputs      `json:"inputs,omitempty"`
+	// Landed says that it made a change, which running it again would not replace. It is set only beside an output, parameters or files.
 	Landed bool `json:"landed,omitempty"`
-	// FirstClosed is when the result first closed its bead, in RFC 3339, if the bead has since been reopened and closed by hand.
-	// It tells a clone that nothing ran again.
-	FirstClosed string `json:"firstClosed,omitempty"`
+	// Reopened is when the bead was last reopened before this result, in RFC 3339. It is empty for a bead's first result.
+	// It tells a result from an earlier one that has the same content, and is only ever compared for equality.
+	Reopened string `json:"reopened,omitempty"`
 }
 
-// withoutFirstClosed returns only the fields that the attempt itself set.
-func (r Ran) withoutFirstClosed() Ran {
-	r.FirstClosed = ""
-	return r
+// FromAttempt reports whether it shows that an attempt ran. A bead that a person closed may have Reopened too.
+func (r Ran) FromAttempt() bool { return r != Ran{Reopened: r.Reopened} }
+
+// Inputs has, by id, the digest of each result that an attempt was given. It is the text of a JSON object, or "" for none.
+type Inputs string
+
+// NewInputs encodes the digests.
+func NewInputs(digests map[string]Digest) Inputs {
+	if len(digests) == 0 {
+		return ""
+	}
+	return Inputs(EncodeJSON(digests))
 }
 
-// Record is what a bead keeps of its last success. It is stored in this form, and is zero for most beads.
+// Digests decodes the inputs.
+func (in Inputs) Digests() (digests map[string]Digest, err error) {
+	if in == "" {
+		return nil, nil
+	}
+	if json.Unmarshal([]byte(in), &digests) != nil {
+		return nil, errors.New("its inputs are not an object of digests")
+	}
+	for id := range digests {
+		if strings.Contains(id, "\x00") {
+			return nil, errors.New("the id of one of its inputs has a NUL")
+		}
+	}
+	return digests, nil
+}
+
+// Record is what a bead keeps of its attempts' inputs and results. It is stored in this form, and is zero for a plain bead with no inputs.
 type Record struct {
-	// Ran is a closed bead's.
+	// Ran describes a closed bead's result.
 	Ran Ran `json:"ran,omitzero"`
-	// ReceivedAt is when this controller got a closed bead's result, if that is not when the bead closed: the result
-	// came in a file, or the bead was reopened and then closed by hand.
-	ReceivedAt time.Time `json:"receivedAt,omitzero"`
-	// Shelved is a live bead's. It is never changed in place.
+	// Given has the inputs of the attempt that is running.
+	Given Inputs `json:"given,omitempty"`
+	// Shelved is a live bead's last result. It is never changed in place, so records can be compared with ==.
 	Shelved *Success `json:"shelved,omitempty"`
-	// Unlinked is kept through changes of status, since a dependency may be removed while an attempt runs. It is never changed in place.
-	Unlinked []Unlinked `json:"unlinked,omitempty"`
 }
 
-// Equal reports whether both say the same.
-func (r *Record) Equal(other *Record) bool {
-	return r.Ran == other.Ran && r.ReceivedAt.Equal(other.ReceivedAt) && r.Shelved == other.Shelved && slices.Equal(r.Unlinked, other.Unlinked)
-}
-
-// Success is an attempt's result that does not close its bead at present. A close by hand takes it up, unless a later attempt has failed.
+// Success is a result that does not close its bead at present. A close by hand restores it, unless a later attempt has failed.
 type Success struct {
-	Peer peer.ID `json:"peer,omitempty"` // 0 if it ran on another controller
-	// Output is stored as bytes, since PostgreSQL would respell its JSON.
-	Output   []byte    `json:"output,omitempty"`
-	Ran      Ran       `json:"ran,omitzero"`
-	ClosedAt time.Time `json:"closedAt,omitzero"`
+	Peer peer.ID `json:"peer,omitempty"` // 0 unless an attempt on this controller gave it
+	// Output is stored as bytes, since PostgreSQL would reformat its JSON.
+	Output []byte `json:"output,omitempty"`
+	Ran    Ran    `json:"ran,omitzero"`
 }
 
 // HasResult reports whether the bead is closed on what an attempt gave, here or on another controller.
 // Its parameters were then those of Record.Ran, even if that is none.
 func (t *Tracked) HasResult() bool {
-	return t.Status == Closed && (t.ClosedBy != 0 || len(t.Output) > 0 || t.Record.Ran.withoutFirstClosed() != Ran{})
+	return t.Status == Closed && (t.ClosedBy != 0 || len(t.Output) > 0 || t.Record.Ran.FromAttempt())
 }
 
 // ResultParams gives the parameters that the bead's result came from or, if it has no result, those that it has.
@@ -68,45 +86,36 @@ func (t *Tracked) ResultParams() param.Set {
 	return t.Params
 }
 
-// ResultAt is when this controller got a closed bead's result.
-func (t *Tracked) ResultAt() time.Time {
-	if t.Record.ReceivedAt.IsZero() {
-		return t.ClosedAt
+// EndRecord adds to an ending attempt's Ran what only its bead knows, and clears the bead's note of the attempt's inputs.
+// An attempt that made a change is never stale, so its inputs are not kept.
+func (t *Tracked) EndRecord(ran Ran, madeChange bool) Ran {
+	if !madeChange {
+		ran.Inputs = t.Record.Given
 	}
-	return t.Record.ReceivedAt
+	ran.Reopened, t.Record.Given = t.reopenedAt(), ""
+	return ran
 }
 
-// FirstClosedAt is when a closed bead's result first closed it, on whichever controller that was.
-func (t *Tracked) FirstClosedAt() time.Time {
-	if first, err := time.Parse(time.RFC3339, t.Record.Ran.FirstClosed); err == nil {
-		return first
+// reopenedAt gives the Ran.Reopened of a live bead's next result. It comes from a stamp, so every clone gives the same.
+func (t *Tracked) reopenedAt() string {
+	stamp := t.Stamps.Of(FieldClosed)
+	if !stamp.Changed() || t.IsMatrix {
+		return ""
 	}
-	return t.ClosedAt
+	return stamp.At.UTC().Format(time.RFC3339Nano)
 }
 
-// lastSuccess gives what the bead is to keep on its shelf while it is live, or nil.
+// lastSuccess gives the bead's present result or its shelved one, or nil. A bead that a person closed has an empty result.
 func (t *Tracked) lastSuccess() *Success {
-	if !t.HasResult() {
+	if t.Status != Closed || t.IsMatrix {
 		return t.Record.Shelved
 	}
-	ran := t.Record.Ran
-	ran.FirstClosed = t.FirstClosedAt().UTC().Format(time.RFC3339Nano)
-	return &Success{Peer: t.ClosedBy, Output: t.Output, Ran: ran, ClosedAt: t.ResultAt()}
+	return &Success{Peer: t.ClosedBy, Output: t.Output, Ran: t.Record.Ran}
 }
 
-// isResultOf reports whether the bead is closed on this success. A different time, output or Ran means that a clone ran it again.
-func (s *Success) isResultOf(t *Tracked) bool {
-	first, err := time.Parse(time.RFC3339, s.Ran.FirstClosed)
-	return err == nil && SameTime(first, t.FirstClosedAt()) &&
-		s.Ran.withoutFirstClosed() == t.Record.Ran.withoutFirstClosed() && SameJSON(s.Output, t.Output)
-}
-
-// SameTime reports whether two times may be the same instant, given that bd rounds a time to the second.
-func SameTime(a, b time.Time) bool { return a.Sub(b).Abs() < time.Second }
-
-// takeUp makes a success the result of a bead that has just been closed by hand.
-func (t *Tracked) takeUp(s *Success) {
+// restoreResult makes a success the result of a bead that has just been closed by hand. s may be nil.
+func (t *Tracked) restoreResult(s *Success) {
 	if s != nil && !t.IsMatrix {
-		t.ClosedBy, t.Output, t.Record = s.Peer, s.Output, Record{Ran: s.Ran, ReceivedAt: s.ClosedAt, Unlinked: t.Record.Unlinked}
+		t.ClosedBy, t.Output, t.Record = s.Peer, s.Output, Record{Ran: s.Ran}
 	}
 }

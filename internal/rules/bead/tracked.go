@@ -174,7 +174,7 @@ func (t *Tracked) Close(reason string, force bool, now time.Time) error {
 	t.SetStatus(Closed, now)
 	t.CloseReason = reason
 	if !claimed {
-		t.takeUp(success)
+		t.restoreResult(success)
 	}
 	return nil
 }
@@ -244,9 +244,11 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 	if !t.Status.Live() {
 		t.Hosts = Hosts{}
 	}
-	record := Record{Unlinked: t.Record.Unlinked}
+	var record Record
 	if status.Live() {
 		record.Shelved = t.lastSuccess()
+	} else if status == Closed {
+		record.Ran.Reopened = t.reopenedAt()
 	}
 	t.Status, t.Output, t.Record = status, nil, record
 	t.Peer, t.LeaseUntil, t.RetryAt = 0, time.Time{}, time.Time{}

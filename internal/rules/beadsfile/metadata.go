@@ -74,7 +74,8 @@ func (v *Version) readMetadata(raw string) error {
 	err := json.Unmarshal([]byte(ours), &o)
 	params, paramsErr := param.Parse(o.Params)
 	ranParams, ranErr := param.Parse(string(o.Ran.Params))
-	if err := cmp.Or(err, o.check(), paramsErr, ranErr); err != nil {
+	_, inputsErr := o.Ran.Inputs.Digests()
+	if err := cmp.Or(err, o.check(), paramsErr, ranErr, inputsErr); err != nil {
 		return fmt.Errorf("%s: metadata.%s, which Heddle writes, is damaged (%w); take the line from git's history, or remove that key", v.ID, bead.ReservedMetadataKey, err)
 	}
 	v.Stamps = bead.Stamps{Since: o.Since.At, Fields: o.Stamps}
@@ -106,10 +107,10 @@ func (o *heddleMetadata) check() error {
 	for id, mark := range o.Targets {
 		names = append(names, id, mark)
 	}
-	_, timeErr := time.Parse(time.RFC3339, o.Ran.FirstClosed)
+	_, timeErr := time.Parse(time.RFC3339, o.Ran.Reopened)
 	switch {
-	case o.Ran.FirstClosed != "" && timeErr != nil:
-		return fmt.Errorf("%.40q is no time of a close", o.Ran.FirstClosed)
+	case o.Ran.Reopened != "" && timeErr != nil:
+		return fmt.Errorf("%.40q is not the time of a reopening", o.Ran.Reopened)
 	case o.Output != "" && !json.Valid([]byte(o.Output)):
 		return errors.New("its output is not JSON text")
 	case o.Ran.Files != "" && !o.Ran.Files.Valid():

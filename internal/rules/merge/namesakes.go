@@ -16,7 +16,7 @@ import (
 
 // Mark returns a hash of when and by whom a bead was created, which distinguishes it from others with its id.
 func Mark(createdAt time.Time, createdBy string) string {
-	return strings.TrimPrefix(bead.HashID("", createdAt.UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano)+createdBy, 6), "-")
+	return strings.TrimPrefix(bead.HashID("", createdAt.UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano)+createdBy, bead.MarkLength), "-")
 }
 
 // NewID returns the id that a bead gets if an older bead has the same id. It depends only on the bead, so every clone
@@ -109,7 +109,7 @@ func everEqual(a, b *Version, name string) bool {
 // edges of the bead that has the edge, and known says which of the namesakes were already stored.
 func ResolveEdgeTarget(edge bead.Edge, namesakes []Namesake, stored []bead.Edge, known map[string]bool) (ids []string) {
 	isThisEdge := func(n Namesake) bool {
-		return slices.ContainsFunc(stored, func(e bead.Edge) bool { return e.Target == n.ID && bead.SameTime(e.CreatedAt, edge.CreatedAt) })
+		return slices.ContainsFunc(stored, func(e bead.Edge) bool { return e.Target == n.ID && e.CreatedAt.Sub(edge.CreatedAt).Abs() < time.Second })
 	}
 	for _, fits := range []func(Namesake) bool{
 		isThisEdge,

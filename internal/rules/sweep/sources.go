@@ -35,8 +35,8 @@ func ToRerun(id string, changes []string) (ids []string) {
 // Inputs lists those of the history's beads whose results the bead is given: what it waits for or, for a matrix, its children.
 func (h *History) Inputs(t *bead.Tracked) (inputs []*bead.Tracked) {
 	if t.IsMatrix {
-		for _, arc := range h.Incoming[t.ID] {
-			if child := h.Beads[arc.From]; arc.Type == bead.ParentChild && child != nil {
+		for _, id := range h.Results.Children(t.ID) {
+			if child := h.Beads[id]; child != nil {
 				inputs = append(inputs, child)
 			}
 		}

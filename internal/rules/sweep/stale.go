@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
@@ -19,9 +18,8 @@ import (
 // MaxNamed bounds the beads that a report names.
 const MaxNamed = 1000
 
-// Ran says when, and with which worker, the attempt that closed a bead was started.
+// Ran says with which worker the attempt that closed a bead was started.
 type Ran struct {
-	StartedAt  time.Time
 	WorkerName string
 	Worker     *peer.Worker
 }
@@ -29,10 +27,10 @@ type Ran struct {
 // History has what is needed to judge some closed beads.
 type History struct {
 	Settings *dispatch.Settings
-	// Beads has, by id, those beads and all that they come from, with their edges; the targets of those edges and of their former ones; and the children of the matrices among the targets.
+	// Beads has, by id, those beads and all that they come from. Those that have a result have their edges.
 	Beads map[string]*bead.Tracked
-	// Incoming has, by matrix, the edges that lead to it.
-	Incoming map[string][]bead.Arc
+	// Results has those of the beads' present and recorded inputs.
+	Results Results
 	// Ran lacks a bead that no attempt on this controller closed, and one whose attempt made a change to the repository.
 	Ran map[string]Ran
 	// Unplanned has the beads that have left their plan.
@@ -40,7 +38,6 @@ type History struct {
 
 	// Thousands of beads may share a worker or an input, so each is looked at once.
 	workers map[workerPair][]string
-	inputs  map[string]lastChange
 	sources map[string][]source
 }
 
@@ -56,7 +53,7 @@ func (h *History) Changes(id string) []string {
 		return nil
 	}
 	if h.workers == nil {
-		h.workers, h.inputs, h.sources = map[workerPair][]string{}, map[string]lastChange{}, map[string][]source{}
+		h.workers, h.sources = map[workerPair][]string{}, map[string][]source{}
 	}
 	changes := h.ownChanges(t)
 	if len(changes) == 0 {
@@ -76,15 +73,11 @@ func (h *History) ownChanges(t *bead.Tracked) []string {
 	if !h.canBeStale(t) {
 		return nil
 	}
-	params := paramChanges(t.ResultParams(), t.Params)
-	switch ran := h.Ran[t.ID]; {
-	case t.ClosedBy != 0:
-		return slices.Concat(h.workerChanges(t, ran), params, h.inputChanges(t, ran.StartedAt))
-	case t.Record.ReceivedAt.IsZero(): // It ran before attempts were recorded.
-		return params
-	default: // It ran on another controller, and its line names no worker.
-		return slices.Concat(params, h.inputChanges(t, t.Record.ReceivedAt))
+	var worker []string
+	if ran := h.Ran[t.ID]; ran.Worker != nil { // A line does not say which worker ran its bead on another controller.
+		worker = h.workerChanges(t, ran)
 	}
+	return slices.Concat(worker, paramChanges(t.ResultParams(), t.Params), h.Results.inputChanges(t))
 }
 
 // retired reports whether the bead has left its plan or its matrix, so that nobody wants it run again.
@@ -139,9 +132,7 @@ func fieldsOf(w *peer.Worker) (fields map[string]json.RawMessage) {
 }
 
 func keysOfBoth[V any](a, b map[string]V) []string {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	return sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))
 }
 
 func paramChanges(was, is param.Set) (changes []string) {
@@ -175,14 +166,6 @@ type Report struct {
 func (h *History) Report(ids []string) Report {
 	r := Report{Beads: []dispatch.Note{}, Rerun: []string{}}
 	var stale []string
-	unaffected := map[string]int{} // by matrix: its children that have not changed
-	for matrix, arcs := range h.Incoming {
-		for _, arc := range arcs {
-			if arc.Type == bead.ParentChild {
-				unaffected[matrix]++
-			}
-		}
-	}
 	for _, id := range ids {
 		changes := h.Changes(id)
 		if len(changes) == 0 {
@@ -195,11 +178,12 @@ func (h *History) Report(ids []string) Report {
 	}
 	r.Count = len(stale)
 	roots, named := h.roots(stale), map[string]bool{}
+	changedChildren := map[string]int{} // by parent
 	for _, id := range roots {
-		unaffected[h.Beads[id].Parent()]--
+		changedChildren[h.Beads[id].Parent()]++
 	}
 	for _, id := range roots {
-		if parent := h.Beads[id].Parent(); len(h.Incoming[parent]) > 0 && unaffected[parent] == 0 {
+		if parent := h.Beads[id].Parent(); changedChildren[parent] == len(h.Results.Children(parent)) {
 			id = parent
 		}
 		if !named[id] {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
-	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -110,19 +109,29 @@ func TestARerunSparesWhatWasRejectedAndWhatOnlyThatLeadsTo(t *testing.T) {
 	}
 }
 
-func TestAnInputThatRanLaterMakesStaleWhateverWaitedForIt(t *testing.T) {
-	later, open := &bead.Tracked{Bead: bead.Bead{Status: bead.Closed}, Progress: bead.Progress{ClosedBy: 3}}, &bead.Tracked{Bead: bead.Bead{Status: bead.Open}}
+func TestAnInputThatRanAgainMakesStaleWhateverWaitedForIt(t *testing.T) {
+	first, open := sweep.Result{Status: bead.Closed}, sweep.Result{Status: bead.Open}
+	again := sweep.Result{Status: bead.Closed, Ran: bead.Ran{Reopened: "2030-01-01T00:00:00Z"}}
+	var given sweep.Results
+	given.Add("train", first)
 	for _, c := range []struct {
-		edge  bead.EdgeType
-		input *bead.Tracked
-		stale bool
-	}{{bead.WaitsFor, later, true}, {bead.DiscoveredFrom, later, false}, {bead.Blocks, open, true}, {bead.WaitsFor, open, false}} {
-		plot := &bead.Tracked{Bead: bead.Bead{ID: "plot", Status: bead.Closed, Edges: []bead.Edge{{Target: "train", Type: c.edge}}}, Progress: bead.Progress{ClosedBy: 2}}
-		h := sweep.History{
-			Settings: &dispatch.Settings{}, Beads: map[string]*bead.Tracked{"plot": plot, "train": c.input}, Ran: map[string]sweep.Ran{"plot": {Worker: &peer.Worker{}}},
-		}
-		if changes := h.Changes("plot"); (len(changes) > 0) != c.stale {
-			t.Errorf("an edge %s to a bead that is %s gives %q", c.edge, c.input.Status, changes)
+		edge  bead.Edge
+		input sweep.Result
+		want  string
+	}{
+		{bead.Edge{Target: "train", Type: bead.Blocks}, first, ""},
+		{bead.Edge{Target: "train", Type: bead.Blocks}, open, "its input train has changed"},
+		{bead.Edge{Target: "train", Type: bead.WaitsFor}, again, "its input train has changed"},
+		{bead.Edge{Target: "train", Type: bead.WaitsFor}, open, ""},
+		{bead.Edge{Target: "train", Type: bead.DiscoveredFrom}, again, "it no longer depends on train"},
+		{bead.Edge{Target: "train_k3f9xq", Type: bead.Blocks}, first, ""}, // A merge has renamed it.
+	} {
+		plot := &bead.Tracked{Bead: bead.Bead{ID: "plot", Status: bead.Closed, Edges: []bead.Edge{c.edge}}}
+		plot.Record.Ran.Inputs = given.Inputs([]string{"train"})
+		h := sweep.History{Beads: map[string]*bead.Tracked{"plot": plot}}
+		h.Results.Add(c.edge.Target, c.input)
+		if got := strings.Join(h.Changes("plot"), "; "); got != c.want {
+			t.Errorf("the edge %v to %v gives %q, want %q", c.edge, c.input, got, c.want)
 		}
 	}
 }

@@ -24,10 +24,14 @@ type Start struct {
 	Peer peer.ID
 }
 
-// StartAttempts makes each peer the current attempt at its bead. The project's queue must be locked, and
+// StartAttempts makes each peer the current attempt at its bead, and notes its inputs. The project's queue must be locked, and
 // the project itself need not be: a start changes no other bead, and no edit changes a queued bead without that lock.
 // It returns, by bead, the parameters of those that have any.
 func StartAttempts(ctx context.Context, tx *db.Tx, projectID int64, starts []Start, now time.Time) (map[string]param.Set, error) {
+	given, err := readGiven(ctx, tx, projectID, starts)
+	if err != nil {
+		return nil, err
+	}
 	started, err := tx.BeadStart(ctx, db.BeadStartParams{
 		ProjectID:  projectID,
 		Now:        now,
@@ -36,6 +40,7 @@ func StartAttempts(ctx context.Context, tx *db.Tx, projectID int64, starts []Sta
 		Numbers:    db.Map(starts, func(s Start) int { return s.Number }),
 		IsWork:     db.Map(starts, func(s Start) bool { return s.Kind.Rules().IsWork }),
 		UpdatedAts: db.Map(starts, func(s Start) time.Time { return s.updatedAt(now) }),
+		Given:      db.Map(starts, func(s Start) string { return string(given[s.BeadID]) }),
 	})
 	if err != nil {
 		return nil, err
@@ -171,6 +176,7 @@ func (a Attempts) HoldUnfiled(ctx context.Context, of *bead.Tracked, id peer.ID,
 // End has the attempt's kind decide what becomes of its bead, which must have been taken, and records that.
 func (a Attempts) End(ctx context.Context, t *bead.Tracked, kind attempt.Kind, id peer.ID, ending *dispatch.Ending) (attempt.Outcome, error) {
 	e := a.edit
+	ending.Ran = t.EndRecord(ending.Ran, ending.Change != 0)
 	outcome := kind.Rules().End(t, ending, &e.Project.Settings.Dispatch, e.Now)
 	if outcome.Comment != "" {
 		if _, err := e.Comment(ctx, t, outcome.Comment); err != nil {

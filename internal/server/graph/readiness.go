@@ -220,13 +220,13 @@ func outlineOf(r *db.BeadGetOutlinesRow) *bead.Tracked {
 			ID: r.ID, Status: r.Status, Type: r.Type, Priority: r.Priority, Labels: r.Labels, Unlisted: r.Unlisted, Template: r.Template,
 			Assignee: r.Assignee, CreatedAt: time.UnixMicro(r.CreatedUs), UpdatedAt: r.UpdatedAt, DeferUntil: r.DeferUntil, IsMatrix: r.IsMatrix,
 		},
-		Progress: bead.Progress{Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Hosts: hostsOf(r.Hosts), Phase: r.Phase},
+		Progress: bead.Progress{Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Hosts: orZero(r.Hosts), Phase: r.Phase},
 		Standing: bead.Standing{
 			Blockers: r.Blockers, Gated: r.Gated, HeldUntil: r.HeldUntil,
 			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
 		},
 		Hold:        bead.Hold{Kind: r.HoldKind},
-		Landing:     landingOf(r.Landing),
+		Landing:     orZero(r.Landing),
 		LastAttempt: r.LastAttempt,
 	}
 }

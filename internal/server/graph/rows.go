@@ -22,16 +22,16 @@ func Track(r *db.Bead) *bead.Tracked {
 		},
 		Progress: bead.Progress{
 			LeaseUntil: r.LeaseUntil, Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Failure: r.Failure, Output: r.Output,
-			Phase: r.Phase, DocsBead: r.DocsBead, Hosts: hostsOf(r.Hosts), ClosedBy: r.ClosedBy, Record: recordOf(r.Record),
+			Phase: r.Phase, DocsBead: r.DocsBead, Hosts: orZero(r.Hosts), ClosedBy: r.ClosedBy, Record: orZero(r.Record),
 		},
 		Standing: bead.Standing{
 			Blockers: r.Blockers, Gated: r.Gated, HeldUntil: r.HeldUntil,
 			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
 		},
 		Lineage:     bead.Lineage{FiledBy: r.FiledBy, Origin: r.Origin, Generation: r.Generation, Plan: r.Plan},
-		Stamps:      stampsOf(r.Stamps),
+		Stamps:      orZero(r.Stamps),
 		Hold:        bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince},
-		Landing:     landingOf(r.Landing),
+		Landing:     orZero(r.Landing),
 		LastAttempt: r.LastAttempt,
 		Version:     r.Version,
 	}
@@ -48,107 +48,57 @@ func trackState(r *db.BeadState) *bead.Tracked {
 		},
 		Progress: bead.Progress{
 			LeaseUntil: r.LeaseUntil, Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Failure: r.Failure, Output: r.Output,
-			Phase: r.Phase, Hosts: hostsOf(r.Hosts), ClosedBy: r.ClosedBy, Record: recordOf(r.Record),
+			Phase: r.Phase, Hosts: orZero(r.Hosts), ClosedBy: r.ClosedBy, Record: orZero(r.Record),
 		},
 		Standing: bead.Standing{
 			Blockers: r.Blockers, Gated: r.Gated, HeldUntil: r.HeldUntil,
 			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
 		},
-		Stamps:      stampsOf(r.Stamps),
+		Stamps:      orZero(r.Stamps),
 		Hold:        bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince},
 		LastAttempt: r.LastAttempt,
 		Version:     r.Version,
-		Landing:     landingOf(r.Landing),
+		Landing:     orZero(r.Landing),
 		StateOnly:   true,
 	}
 }
 
-// hostsOf reads the column that says where a bead has failed, which is NULL for most.
-func hostsOf(column *bead.Hosts) bead.Hosts {
-	if column == nil {
-		return bead.Hosts{}
+// orZero reads a JSON column that is NULL for most beads.
+func orZero[T any](column *T) (value T) {
+	if column != nil {
+		value = *column
 	}
-	return *column
+	return value
 }
 
-func hostsColumn(t *bead.Tracked) *bead.Hosts {
-	if t.Hosts.Equal(bead.Hosts{}) {
+// nullIf gives the value for such a column.
+func nullIf[T any](isZero bool, value *T) *T {
+	if isZero {
 		return nil
 	}
-	return &t.Hosts
+	return value
 }
 
-func hostsJSON(t *bead.Tracked) (text []byte) {
-	if hosts := hostsColumn(t); hosts != nil {
-		text, _ = json.Marshal(hosts) // Lists of strings always encode.
-	}
-	return text
-}
+func hostsColumn(t *bead.Tracked) *bead.Hosts { return nullIf(t.Hosts.Equal(bead.Hosts{}), &t.Hosts) }
 
-// landingOf reads a column that is NULL for a bead that never had a checkout.
-func landingOf(column *bead.Landing) bead.Landing {
-	if column == nil {
-		return bead.Landing{}
-	}
-	return *column
-}
+func recordColumn(t *bead.Tracked) *bead.Record { return nullIf(t.Record == bead.Record{}, &t.Record) }
 
 func landingColumn(t *bead.Tracked) *bead.Landing {
-	if t.Landing == (bead.Landing{}) {
-		return nil
-	}
-	return &t.Landing
-}
-
-func landingJSON(t *bead.Tracked) (text []byte) {
-	if landing := landingColumn(t); landing != nil {
-		text, _ = json.Marshal(landing) // Numbers and strings always encode.
-	}
-	return text
-}
-
-// recordOf reads a column that is NULL for most beads.
-func recordOf(column *bead.Record) bead.Record {
-	if column == nil {
-		return bead.Record{}
-	}
-	return *column
-}
-
-func recordColumn(t *bead.Tracked) *bead.Record {
-	if t.Record.Equal(&bead.Record{}) {
-		return nil
-	}
-	return &t.Record
-}
-
-func recordJSON(t *bead.Tracked) (text []byte) {
-	if record := recordColumn(t); record != nil {
-		text, _ = json.Marshal(record) // Its times were checked when they were stored.
-	}
-	return text
-}
-
-// stampsOf reads a column that is NULL until a bead has changed.
-func stampsOf(column *bead.Stamps) bead.Stamps {
-	if column == nil {
-		return bead.Stamps{}
-	}
-	return *column
+	return nullIf(t.Landing == bead.Landing{}, &t.Landing)
 }
 
 func stampsColumn(t *bead.Tracked) *bead.Stamps {
-	if len(t.Stamps.Fields) == 0 && t.Stamps.Since.IsZero() {
-		return nil
-	}
-	return &t.Stamps
+	return nullIf(len(t.Stamps.Fields) == 0 && t.Stamps.Since.IsZero(), &t.Stamps)
 }
 
-func stampsJSON(t *bead.Tracked) (text []byte) {
-	if stamps := stampsColumn(t); stamps != nil {
-		text, _ = json.Marshal(stamps) // A stamp always encodes.
-	}
-	return text
+// jsonArray encodes such a column for each of the beads.
+func jsonArray[T any](beads []*bead.Tracked, column func(*bead.Tracked) *T) [][]byte {
+	return db.Map(beads, func(t *bead.Tracked) (text []byte) {
+		if value := column(t); value != nil {
+			text, _ = json.Marshal(value) // Only strings, numbers and checked times come here.
+		}
+		return text
+	})
 }
 
 func detailsRow(project int64, t *bead.Tracked) db.BeadDetailsInsertParams {
@@ -208,10 +158,10 @@ func stateColumns(project int64, beads []*bead.Tracked) db.BeadStateUpdateParams
 		HoldReasons:   db.Map(beads, func(t *bead.Tracked) string { return t.Hold.Reason }),
 		HoldSinces:    db.Map(beads, func(t *bead.Tracked) time.Time { return t.Hold.Since }),
 		LastAttempts:  db.Map(beads, func(t *bead.Tracked) int { return t.LastAttempt }),
-		Hosts:         db.Map(beads, hostsJSON),
-		Stamps:        db.Map(beads, stampsJSON),
-		Records:       db.Map(beads, recordJSON),
-		Landings:      db.Map(beads, landingJSON),
+		Hosts:         jsonArray(beads, hostsColumn),
+		Stamps:        jsonArray(beads, stampsColumn),
+		Records:       jsonArray(beads, recordColumn),
+		Landings:      jsonArray(beads, landingColumn),
 		Phases:        db.Map(beads, func(t *bead.Tracked) string { return string(t.Phase) }),
 		Stages:        db.Map(beads, func(t *bead.Tracked) string { return string(t.Stage()) }),
 		Frontier:      db.Map(beads, (*bead.Tracked).OnFrontier),
@@ -247,7 +197,7 @@ func edgeRows(project int64, beads []*bead.Tracked) []db.EdgeInsertParams {
 		for i, e := range t.Edges {
 			rows = append(rows, db.EdgeInsertParams{
 				ProjectID: project, BeadID: t.ID, TargetID: e.Target, Position: i, Type: e.Type, Metadata: e.Metadata,
-				CreatedAt: e.CreatedAt, CreatedBy: e.CreatedBy, LinkedAt: e.LinkedAt,
+				CreatedAt: e.CreatedAt, CreatedBy: e.CreatedBy,
 			})
 		}
 	}
@@ -258,7 +208,7 @@ func linkOf(r *db.EdgeListLinksRow) bead.Link {
 	parent := bead.Bead{Status: bead.Status(r.TargetStatus), Labels: r.ParentLabels, Template: r.ParentTemplate}
 	target := bead.Tracked{Bead: bead.Bead{Status: parent.Status, Metadata: r.HeldTargetMetadata}, Hold: bead.Hold{Kind: bead.HoldKind(r.TargetHoldKind)}}
 	return bead.Link{
-		Edge:   bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy, LinkedAt: r.LinkedAt},
+		Edge:   bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy},
 		Exists: r.TargetExists, Status: bead.Status(r.TargetStatus), Blocked: r.TargetBlockers > 0, DeferUntil: r.ParentDeferUntil,
 		LiveChild: r.LiveChild, ClosedChild: r.ClosedChild, Rejected: target.WasRejected() && target.IsPlanned(),
 		SetsAside: r.Type == bead.ParentChild && parent.SetAside() != "",

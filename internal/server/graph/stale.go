@@ -9,6 +9,8 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/files"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 )
@@ -58,7 +60,7 @@ type historyReader struct {
 
 // readHistory reads what is needed to judge the beads.
 func readHistory(ctx context.Context, v *View, ids []string) (*sweep.History, error) {
-	h := &sweep.History{Settings: &v.Project.Settings, Beads: map[string]*bead.Tracked{}, Incoming: map[string][]bead.Arc{}, Ran: map[string]sweep.Ran{}}
+	h := &sweep.History{Settings: &v.Project.Settings, Beads: map[string]*bead.Tracked{}, Ran: map[string]sweep.Ran{}}
 	r := historyReader{view: v, history: h, specs: map[string]string{}}
 	judged, err := r.readBeads(ctx, ids)
 	if err != nil || !slices.ContainsFunc(judged, (*bead.Tracked).HasResult) {
@@ -141,22 +143,31 @@ func (r historyReader) readBeads(ctx context.Context, ids []string) (added []*be
 			return nil, err
 		}
 		for _, row := range rows {
-			t := &bead.Tracked{
-				Bead:     bead.Bead{ID: row.ID, Status: row.Status, Labels: row.Labels, IsMatrix: row.IsMatrix, Params: row.Params, UpdatedAt: row.UpdatedAt, ClosedAt: row.ClosedAt},
-				Progress: bead.Progress{ClosedBy: row.ClosedBy, Output: row.Output},
-			}
-			if row.ClosedRecord != nil {
-				if err := json.Unmarshal(row.ClosedRecord, &t.Record); err != nil {
-					return nil, err
-				}
+			t, err := trackJudged(row)
+			if err != nil {
+				return nil, err
 			}
 			added, h.Beads[t.ID] = append(added, t), t
 			if row.RanSpecID != "" {
-				h.Ran[t.ID], r.specs[t.ID] = sweep.Ran{WorkerName: row.RanWorker, StartedAt: row.RanAt}, row.RanSpecID
+				h.Ran[t.ID], r.specs[t.ID] = sweep.Ran{WorkerName: row.RanWorker}, row.RanSpecID
 			}
 		}
 	}
 	return added, nil
+}
+
+func trackJudged(row *db.SweepGetBeadsRow) (t *bead.Tracked, err error) {
+	t = &bead.Tracked{
+		Bead:     bead.Bead{ID: row.ID, Status: row.Status, Labels: row.Labels, IsMatrix: row.IsMatrix, Params: row.Params},
+		Progress: bead.Progress{ClosedBy: row.ClosedBy, Output: row.Output},
+	}
+	if row.Ran != nil {
+		err = json.Unmarshal(row.Ran, &t.Record.Ran)
+	}
+	if err == nil && row.Stamps != nil {
+		err = json.Unmarshal(row.Stamps, &t.Stamps)
+	}
+	return t, err
 }
 
 func (r historyReader) readWorkers(ctx context.Context) error {
@@ -169,37 +180,87 @@ func (r historyReader) readWorkers(ctx context.Context) error {
 	return err
 }
 
-// readInputs gives the beads their edges, and adds the present and former targets, with the children of those that are matrices.
+// readInputs gives the beads their edges, and adds their present inputs, with the results of those and of their recorded ones.
 func (r historyReader) readInputs(ctx context.Context, beads []*bead.Tracked) error {
-	var targets, matrices []string
 	for chunk := range slices.Chunk(beads, chunkSize) {
 		if err := r.view.loadEdges(ctx, chunk); err != nil {
 			return err
 		}
 	}
+	inputs := map[string]bead.Digest{} // Only its keys are used.
 	for _, t := range beads {
-		targets = append(targets, db.Map(t.Edges, func(e bead.Edge) string { return e.Target })...)
-		targets = append(targets, db.Map(t.Record.Unlinked, func(u bead.Unlinked) string { return u.ID })...)
+		given, err := t.Record.Ran.Inputs.Digests()
+		if err != nil {
+			return err
+		}
+		maps.Copy(inputs, given)
+		for _, e := range t.Edges {
+			if e.Type.Structural() { // A report names a parent in place of its children, if it is a matrix and they have all changed.
+				inputs[e.Target] = ""
+			}
+		}
 	}
-	if _, err := r.readBeads(ctx, targets); err != nil {
-		return err
+	added, err := readResults(ctx, r.view.Tx, r.view.Project.ID, &r.history.Results, slices.Collect(maps.Keys(inputs)))
+	if err == nil {
+		_, err = r.readBeads(ctx, added)
 	}
-	for id, t := range r.history.Beads {
-		if _, read := r.history.Incoming[id]; t.IsMatrix && !read {
-			matrices, r.history.Incoming[id] = append(matrices, id), nil
+	return err
+}
+
+// readResults adds the results of those of the beads that are not there yet, and of the children of those that are matrices. It lists all that it read.
+func readResults(ctx context.Context, tx *db.Tx, projectID int64, results *sweep.Results, ids []string) (read []string, _ error) {
+	ids = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(ids))), results.Has)
+	var matrices []string
+	for chunk := range slices.Chunk(ids, chunkSize) {
+		rows, err := tx.SweepGetResults(ctx, projectID, chunk)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			ran := bead.Ran{Params: param.Set(row.RanParams), Files: files.SetID(row.RanFiles), Reopened: row.Reopened}
+			results.Add(row.ID, sweep.Result{Status: row.Status, IsMatrix: row.IsMatrix, OutputSum: row.OutputSum, Ran: ran})
+			if row.IsMatrix && results.Has(row.ID) {
+				matrices = append(matrices, row.ID)
+			}
 		}
 	}
 	if len(matrices) == 0 {
-		return nil
+		return ids, nil
 	}
-	edges, err := r.view.Tx.SweepListIncoming(ctx, r.view.Project.ID, matrices)
+	edges, err := tx.EdgeListIncoming(ctx, projectID, matrices, []string{string(bead.ParentChild)})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, e := range edges {
-		arc := bead.Arc{From: e.BeadID, Edge: bead.Edge{Target: e.TargetID, Type: e.Type, Metadata: e.Metadata, LinkedAt: e.LinkedAt}}
-		r.history.Incoming[e.TargetID] = append(r.history.Incoming[e.TargetID], arc)
+		results.AddChild(e.TargetID, e.BeadID)
 	}
-	_, err = r.readBeads(ctx, db.Map(edges, func(e *db.SweepListIncomingRow) string { return e.BeadID }))
-	return err
+	children, err := readResults(ctx, tx, projectID, results, db.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID }))
+	return append(ids, children...), err
+}
+
+// readGiven returns, by bead, the inputs of the work that is about to start. It lacks the beads that have none.
+func readGiven(ctx context.Context, tx *db.Tx, projectID int64, starts []Start) (map[string]bead.Inputs, error) {
+	var ids, targets []string
+	for _, s := range starts {
+		if s.Kind.Rules().IsWork {
+			ids = append(ids, s.BeadID)
+		}
+	}
+	edges, err := tx.EdgeListAwaited(ctx, projectID, ids)
+	if err != nil {
+		return nil, err
+	}
+	awaited := map[string][]string{}
+	for _, e := range edges {
+		awaited[e.BeadID], targets = append(awaited[e.BeadID], e.TargetID), append(targets, e.TargetID)
+	}
+	var results sweep.Results
+	if _, err := readResults(ctx, tx, projectID, &results, targets); err != nil {
+		return nil, err
+	}
+	given := make(map[string]bead.Inputs, len(awaited))
+	for id, targets := range awaited {
+		given[id] = results.Inputs(targets)
+	}
+	return given, nil
 }

@@ -1,6 +1,7 @@
 package graph_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/heddle-run/heddle/db"
@@ -91,22 +92,23 @@ func TestAResultFromACloneIsStaleOnceItsInputRunsAgainHere(t *testing.T) {
 func TestAnEdgeThatAFileDropsMakesStaleUnlessItsTargetWasDeleted(t *testing.T) {
 	l := startLab(t, "old", "unwanted", `sum "dependsOn": ["old"]`, `plot "dependsOn": ["unwanted"]`)
 	l.finish("old", "unwanted", "sum", "plot")
-	twin := &lab{tracker: open(t, l.Cluster, "twin")}
-	twin.load(l.export()...).OK()
+	twin := l.fork("twin")
 	twin.Delete(twin.bead("sum") + "/dependencies/old").OK()
 	twin.Delete(twin.bead("plot") + "/dependencies/unwanted").OK()
 	twin.Delete(twin.bead("old")).OK()
 	l.load(twin.export()...).OK()
 	lost := map[string]string{"plot": "it no longer depends on unwanted"}
 	l.wantStale(lost, "plot")
+	twin.wantStale(lost, "plot")
 	l.Delete(l.bead("unwanted")).OK()
-	l.wantStale(lost, "plot")
+	l.wantStale(nil)
 }
 
-// age makes every close so far an hour older, so that a later one differs from it by more than bd's rounding.
-func (l *lab) age() {
-	l.Await(l.root+"/progress", "settled", true)
-	testkit.Must(l.Connect().Exec(l.t.Context(), "UPDATE bead_states SET closed_at = closed_at - interval '1 hour'"))
+// fork is a clone that gets the lab's beads as they are now, and dispatches none.
+func (l *lab) fork(name string) *lab {
+	clone := &lab{tracker: open(l.t, l.Cluster, name)}
+	clone.load(l.export()...).OK()
+	return clone
 }
 
 func (l *lab) reopenAndClose(id string) {
@@ -119,10 +121,8 @@ func TestAResultThatACloneReopensAndClosesIsStillTheSameResult(t *testing.T) {
 	set := l.Store(map[string]string{"data": "1"})
 	l.agent.Sync(l.agent.Begin("a").Leave(0, set))
 	l.finish("sum", "end")
-	l.age()
 	l.Patch(l.root+"/dispatch", `{"enabled": false}`).OK()
-	twin := &lab{tracker: open(t, l.Cluster, "twin")}
-	twin.load(l.export()...).OK()
+	twin := l.fork("twin")
 	exchange := func() {
 		l.load(twin.export()...).OK()
 		twin.load(l.export()...).OK()
@@ -155,7 +155,6 @@ func TestAnotherOutputIsAnotherResultHoweverSoonItCame(t *testing.T) {
 	twin.Post(twin.bead("a")+"/reopen", nil).OK()
 	twin.agent.Sync(twin.agent.Begin("a").Result(`{"output": "other"}`))
 	twin.Await(twin.bead("a"), "status", "closed")
-	testkit.Must(l.Connect().Exec(t.Context(), "UPDATE bead_states SET closed_at = (SELECT min(closed_at) FROM bead_states)"))
 	l.plan("a", `sum "dependsOn": ["a"]`).OK()
 	l.finish("sum")
 	l.load(twin.export()...).OK()
@@ -165,10 +164,75 @@ func TestAnotherOutputIsAnotherResultHoweverSoonItCame(t *testing.T) {
 func TestAResultThatIsOlderThanItsInputIsStaleInANewClone(t *testing.T) {
 	l := startLab(t, "a", `sum "dependsOn": ["a"]`)
 	l.finish("a", "sum")
-	l.age()
 	l.Post(l.bead("a")+"/reopen", nil).OK()
 	l.finish("a")
-	twin := &lab{tracker: open(t, l.Cluster, "twin")}
-	twin.load(l.export()...).OK()
+	twin := l.fork("twin")
 	twin.wantStale(map[string]string{"sum": "its input a has changed"}, "sum")
+}
+
+func TestAResultWhoseInputsDifferedWhenItArrivedIsStaleInEveryClone(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(l *lab)
+		reason string
+	}{
+		"a value is removed": {func(l *lab) { l.plan(sweepOf("[1]")...).OK() }, otherValues["plot"]},
+		"an edge is removed": {func(l *lab) { l.Delete(l.bead("plot") + "/dependencies/train").OK() }, "it no longer depends on train"},
+		"an edge is added":   {func(l *lab) { l.link("plot", "fetch", "blocks").OK() }, "it now depends on fetch"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := startLab(t, sweepOf("[1, 2]")...)
+			l.finish("fetch", "train.rate-1", "train.rate-2")
+			plot := l.agent.Begin("plot")
+			c.change(l)
+			before := l.fork("before")
+			l.agent.Sync(plot.Exit(0))
+			l.Await(l.bead("plot"), "status", "closed")
+			before.load(l.export()...).OK()
+			for _, each := range []*lab{l, before, l.fork("after")} {
+				each.wantStale(map[string]string{"plot": c.reason}, "plot")
+			}
+		})
+	}
+}
+
+func TestAnInputThatLeftNothingChangesByARunAndNotByAReopeningAndAClose(t *testing.T) {
+	l := startLab(t, "a", `sum "dependsOn": ["a"]`)
+	l.agent.Sync(l.agent.Begin("a").Exit(0))
+	l.finish("sum")
+	if line := l.export()[0]; strings.Contains(line, `"ran"`) {
+		t.Errorf("a bead with no inputs has a record: %s", line)
+	}
+	testkit.Must(l.Connect().Exec(t.Context(), "UPDATE bead_states SET closed_at = closed_at - interval '1 hour'"))
+	twin := l.fork("twin")
+	twin.reopenAndClose("a")
+	l.load(twin.export()...).OK()
+	l.wantStale(nil)
+	twin.wantStale(nil)
+
+	l.Post(l.bead("a")+"/reopen", nil).OK()
+	l.agent.Sync(l.agent.Begin("a").Exit(0))
+	l.Await(l.bead("a"), "status", "closed")
+	twin.load(l.export()...).OK()
+	for _, each := range []*lab{l, twin} {
+		each.wantStale(map[string]string{"sum": "its input a has changed"}, "sum")
+	}
+}
+
+func TestADeletedCombinationLeavesItsDependentFreshInEveryClone(t *testing.T) {
+	l := startLab(t, sweepOf("[1, 2]")...)
+	l.finish("fetch", "train.rate-1", "train.rate-2", "plot")
+	l.Delete(l.bead("train.rate-2")).OK()
+	l.wantStale(nil)
+	l.fork("twin").wantStale(nil)
+}
+
+func TestAResultWithNoRecordOfInputsIsStaleOnlyByALaterEdge(t *testing.T) {
+	l := startLab(t, "a", "b", `sum "dependsOn": ["a"]`)
+	l.finish("a", "b", "sum")
+	testkit.Must(l.Connect().Exec(t.Context(), "UPDATE bead_states SET record = NULL")) // An upgrade leaves a bead so.
+	l.wantStale(nil)
+	l.link("sum", "b", "blocks").OK()
+	for _, each := range []*lab{l, l.fork("twin")} {
+		each.wantStale(map[string]string{"sum": "it now depends on b"}, "sum")
+	}
 }

@@ -37,9 +37,6 @@ func store(ctx context.Context, e *Edit, changes []*change) (added []newEdge, er
 			return nil, err
 		}
 		t.Stamp(c.before, diff, e.Now)
-		if edgesChanged {
-			t.DateEdges(c.before, e.Now)
-		}
 		c.describe(diff, e.actor, e.log)
 		if c.abandonsPeer() {
 			e.stops = append(e.stops, stop{c.before.Peer, c.stopReason(e.actor)})

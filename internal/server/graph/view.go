@@ -100,7 +100,7 @@ func (v *View) loadEdges(ctx context.Context, beads []*bead.Tracked) error {
 	byID := db.Index(beads, func(t *bead.Tracked) string { return t.ID })
 	for _, r := range rows {
 		t := byID[r.BeadID]
-		t.Edges = append(t.Edges, bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy, LinkedAt: r.LinkedAt})
+		t.Edges = append(t.Edges, bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy})
 	}
 	return err
 }

@@ -139,9 +139,17 @@ func TestABeadHasTheFilesOfItsLastSuccessOnThisController(t *testing.T) {
 
 	c.Post(a+"/reopen", nil).OK()
 	run()
-	const elsewhere = `{"id": "a", "title": "A", "status": "closed", "close_reason": "run again in a clone", "closed_at": "2090-01-01T00:00:00Z", "updated_at": "2090-01-01T00:00:00Z"}`
-	c.Post("/projects/p/import", elsewhere).OK()
-	c.Get(a).Has("closeReason", "run again in a clone")
+	const closedByBd = `{"id": "a", "title": "A", "status": "closed", "close_reason": "closed again with bd", "closed_at": "2090-01-01T00:00:00Z", "updated_at": "2090-01-01T00:00:00Z"}`
+	c.Post("/projects/p/import", closedByBd).OK()
+	c.Get(a).Has("closeReason", "closed again with bd")
+	c.Get(a+"/files").Has("items.0.files.id", set)
+
+	c.Put("/projects/clone", `{"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true}}`).OK()
+	c.Post("/projects/clone/import", c.Get("/projects/p/export").OK().Body).OK()
+	c.Post("/projects/clone/beads/a/reopen", nil).OK()
+	host.Sync(host.Begin("a").Leave(0, c.Store(files{"out": "2"})))
+	c.Await("/projects/clone/beads/a", "status", "closed")
+	c.Post("/projects/p/import", c.Get("/projects/clone/export").OK().Body).OK()
 	c.Get(a+"/files").Refused(http.StatusConflict, "files_elsewhere")
 
 	c.Post(a+"/reopen", nil).OK()
@@ -362,8 +370,8 @@ func TestACloneWithAnotherControllerStartsNoDependentWithoutItsFiles(t *testing.
 	host.Sync(host.Begin("plain").Exit(0))
 	c.Await("/projects/p/beads/plain", "status", "closed")
 	exported := c.Get("/projects/p/export").OK().Body
-	if n := strings.Count(exported, `"ran"`); n != 1 {
-		t.Errorf("%d lines tell of what ran:\n%s", n, exported)
+	if n := strings.Count(exported, `"files":`); n != 1 {
+		t.Errorf("%d lines name files:\n%s", n, exported)
 	}
 
 	// A project that has only the file knows as little as another controller does.
