@@ -22,6 +22,8 @@ type Input struct {
 	Busy map[string]bool
 	// Holds has the kind of hold of each bead that has one, which a plain bead cannot show.
 	Holds map[string]bead.HoldKind
+	// Rejected marks the closed beads that still block: see bead.Tracked.BlocksAsRejected.
+	Rejected map[string]bool
 	// Scope selects the beads to report on. nil selects all.
 	Scope func(id string) bool
 	// Epic is the bead whose family Scope selects, if it selects one.
@@ -108,7 +110,7 @@ func newAuditor(in Input) *auditor {
 		byID: make(map[string]*bead.Tracked, len(in.Beads)), closedChild: map[string]bool{}, played: map[string]bool{},
 		nextInCycle: map[string]string{}, otherFaults: map[string][]verdict{},
 	}
-	for _, t := range bead.Track(in.Beads, a.routing) {
+	for _, t := range bead.Track(in.Beads, a.routing, in.Rejected) {
 		a.byID[t.ID] = t
 		if t.Status.Live() {
 			a.live = append(a.live, t)

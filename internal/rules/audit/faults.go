@@ -76,7 +76,7 @@ func (a *auditor) describeCycles(f *Finding) {
 
 func (a *auditor) describeMissingDependencies(f *Finding) {
 	f.Detail = count(len(f.Beads), "bead depends on one that is gone", "beads depend on ones that are gone")
-	f.Advice = "A prerequisite that is absent, deleted or external is never met. Remove the edge to go on without it."
+	f.Advice = "A prerequisite that is absent, deleted, external or rejected is never met. Remove the edge to go on without it."
 	for _, id := range f.shown() {
 		links := a.byID[id].Links
 		f.Commands = append(f.Commands, a.command("dep remove", []string{id, links[slices.IndexFunc(links, bead.Link.Abandoned)].Target}))

@@ -41,7 +41,7 @@ func drawTasks(t *rapid.T, most int, labels ...string) audit.Input {
 func TestTheWavesAreThoseOfADryRun(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		in := drawTasks(t, 30, "fp:x", "fp:y", "fp:z", "res:gpu")
-		dryRun := schedule.Rehearse(admit.Project{Settings: in.Settings, Now: now}, bead.Track(in.Beads, nil), func(string) bool { return true }, nil)
+		dryRun := schedule.Rehearse(admit.Project{Settings: in.Settings, Now: now}, bead.Track(in.Beads, nil, nil), func(string) bool { return true }, nil)
 		if got, want := waves(audit.Run(in).Shape.Waves), waves(dryRun.Waves); got != want {
 			t.Fatalf("the waves are %s, want %s", got, want)
 		}

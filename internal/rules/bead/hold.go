@@ -70,6 +70,9 @@ func (t *Tracked) Approve() error {
 // WasRejected reports whether the bead was closed while it awaited approval, by a rejection or by hand.
 func (t *Tracked) WasRejected() bool { return t.Status == Closed && t.Hold.Kind == HoldApproval }
 
+// BlocksAsRejected reports whether a planner filed the bead and a person rejected it. Nobody has done its work, so it blocks although it is closed.
+func (t *Tracked) BlocksAsRejected() bool { return t.WasRejected() && t.IsPlanned() }
+
 // IsPlanned reports whether a planner filed the bead.
 func (b *Bead) IsPlanned() bool {
 	m, _ := members(b.Metadata)

@@ -14,7 +14,7 @@ type Link struct {
 	Exists      bool
 	Status      Status
 	Blocked     bool
-	Rejected    bool // a planner filed it and a person refused it, so nobody has done its work
+	Rejected    bool // see Tracked.BlocksAsRejected
 	LiveChild   bool // looked up for waits-for edges only
 	ClosedChild bool // looked up for waits-for edges only
 

@@ -2,10 +2,11 @@ package bead
 
 // Track works out the links and the standing of plain beads, as a project that stored just these would have them.
 // An edge to a bead that is not among them leads to an absent one. The copies share the beads' lists, and change none.
-func Track(beads []Bead, routing *Routing) []*Tracked {
+// rejected has the ids of those that block as rejected, which a plain bead cannot show.
+func Track(beads []Bead, routing *Routing, rejected map[string]bool) []*Tracked {
 	k := tracker{
 		byID: make(map[string]*Tracked, len(beads)), visited: make(map[*Tracked]bool, len(beads)),
-		liveChild: map[string]string{}, closedChild: map[string]bool{},
+		liveChild: map[string]string{}, closedChild: map[string]bool{}, rejected: rejected,
 	}
 	tracked := make([]*Tracked, len(beads))
 	for i := range beads {
@@ -33,6 +34,7 @@ func Track(beads []Bead, routing *Routing) []*Tracked {
 type tracker struct {
 	byID        map[string]*Tracked
 	visited     map[*Tracked]bool
+	rejected    map[string]bool
 	liveChild   map[string]string // by parent
 	closedChild map[string]bool   // by parent
 }
@@ -55,7 +57,7 @@ func (k tracker) link(e Edge) Link {
 	if target == nil {
 		return Link{Edge: e}
 	}
-	l := Link{Edge: e, Exists: true, Status: target.Status}
+	l := Link{Edge: e, Exists: true, Status: target.Status, Rejected: k.rejected[e.Target]}
 	switch e.Type {
 	case WaitsFor:
 		l.LiveChild, l.ClosedChild = k.liveChild[e.Target] != "", k.closedChild[e.Target]

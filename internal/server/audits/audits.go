@@ -37,7 +37,10 @@ func LoadFamily(ctx context.Context, v *graph.View, root string) (audit.Input, e
 // Beads that await approval are given as if they had it, since that is when a person wants to know.
 func Load(ctx context.Context, v *graph.View, scope []string) (audit.Input, error) {
 	l := loader{view: v, asked: map[string]bool{}}
-	l.input = audit.Input{Project: v.Project.Name, Settings: &v.Project.Settings, Busy: map[string]bool{}, Holds: map[string]bead.HoldKind{}, Now: v.Now}
+	l.input = audit.Input{
+		Project: v.Project.Name, Settings: &v.Project.Settings, Now: v.Now,
+		Busy: map[string]bool{}, Holds: map[string]bead.HoldKind{}, Rejected: map[string]bool{},
+	}
 	if err := l.loadLanded(ctx, scope); err != nil {
 		return l.input, err
 	}
@@ -137,6 +140,7 @@ func (l *loader) loadClosed(ctx context.Context) error {
 		wanted = nil
 		for _, t := range beads {
 			l.input.Beads = append(l.input.Beads, t.Bead)
+			l.input.Rejected[t.ID] = t.BlocksAsRejected()
 			for _, e := range t.Edges {
 				if e.Type == bead.ParentChild {
 					wanted = append(wanted, e.Target)

@@ -210,7 +210,7 @@ func linkOf(r *db.EdgeListLinksRow) bead.Link {
 	return bead.Link{
 		Edge:   bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy},
 		Exists: r.TargetExists, Status: bead.Status(r.TargetStatus), Blocked: r.TargetBlockers > 0, DeferUntil: r.ParentDeferUntil,
-		LiveChild: r.LiveChild, ClosedChild: r.ClosedChild, Rejected: target.WasRejected() && target.IsPlanned(),
+		LiveChild: r.LiveChild, ClosedChild: r.ClosedChild, Rejected: target.BlocksAsRejected(),
 		SetsAside: r.Type == bead.ParentChild && parent.SetAside() != "",
 		Ancestry:  bead.Ancestry{SetAsideBy: r.TargetSetAsideBy, StrandedBy: r.TargetStrandedBy, DeferredBy: r.TargetDeferredBy, AncestorsUntil: r.TargetAncestorsUntil},
 	}

@@ -329,6 +329,8 @@ func TestNothingGoesOnWithoutABeadThatWasRejected(t *testing.T) {
 	w.Post(project+"/beads", `{"id": "later", "title": "Later", "dependsOn": ["api"]}`).OK()
 	w.Post(project+"/beads", `{"id": "linked", "title": "Linked"}`).OK()
 	w.Put(beadPath("linked")+"/dependencies/ui", `{}`).Has("blockedBy", []string{"ui"})
+	audit := w.Get(project+"/audit").Has("findings.0.kind", "missing_dependency", "findings.0.beads.#", 4, "shape.waves.#.#.id", [][]string{{"docs"}})
+	w.mentions(audit, "findings.0.beads.#.reason", "depends on ui, which is rejected")
 	w.Post(beadPath("linked")+"/close", `{"force": true}`).OK()
 	w.Delete(beadPath("mine") + "/dependencies/ui").OK()
 	clone := &world{Cluster: controllertest.Start(t, controllertest.Options{}), t: t}
