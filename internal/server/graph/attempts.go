@@ -117,9 +117,6 @@ func (a Attempts) File(ctx context.Context, beadID string, id peer.ID, filing *a
 	return a.edit.try(ctx, func() error { return a.file(ctx, beadID, id, filing) })
 }
 
-// errTrial undoes a filing that the graph would take.
-var errTrial = problem.Invalidf("a trial is rolled back")
-
 // FileIfUnfinished is File for an attempt that has more to pass. The filing is kept only if it, or anything else, keeps
 // the bead from closing. Otherwise it is only tried, so that a refusal fails the attempt now.
 func (a Attempts) FileIfUnfinished(ctx context.Context, beadID string, id peer.ID, filing *attempt.Filing) (refusal, err error) {
@@ -157,7 +154,7 @@ func (a Attempts) HoldUnfiled(ctx context.Context, of *bead.Tracked, id peer.ID,
 	e := a.edit
 	summary := "The change of " + of.ID + " has landed, but its follow-ups were not filed: " + cause
 	text, _ := peer.ResultText(file) // It was read when its worker exited.
-	t, err := create(ctx, e, &bead.Draft{
+	t, err := e.Create(ctx, &bead.Draft{
 		Title: "File the follow-ups of " + of.ID, Type: string(e.routing.WorkType(bead.Task)), Priority: &of.Priority,
 		Description:  problem.Clean(summary+"\n\nFile those that are still wanted. Its worker's result was:\n\n"+string(text), peer.MaxResultBytes+peer.MaxErrorBytes),
 		Dependencies: []bead.Dependency{{ID: of.ID, Type: string(bead.DiscoveredFrom)}},

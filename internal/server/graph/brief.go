@@ -95,46 +95,46 @@ func (v *View) Brief(ctx context.Context, of Attempt) (b Brief, err error) {
 	if of.Peer != 0 {
 		b.Params = of.Params
 	}
-	b.Results, err = v.results(ctx, b.Tracked)
+	b.Results, err = readClosedTargets(ctx, v, b.Tracked)
 	if err == nil {
-		err = v.addInputs(ctx, &b)
+		err = addInputs(ctx, v, &b)
 	}
 	if err != nil || of.Kind.Rules().Judges {
 		return b, err
 	}
-	b.LastFailure, err = v.lastFailure(ctx, b.Tracked, of)
+	b.LastFailure, err = lastFailure(ctx, v, b.Tracked, of)
 	if err != nil {
 		return b, err
 	}
 	if of.Kind == attempt.Validate {
-		return b, v.briefValidator(ctx, &b)
+		return b, briefValidator(ctx, v, &b)
 	}
 	if of.Number == 1 || !of.Kind.Rules().IsWork {
 		return b, nil
 	}
-	b.LastSuccess, err = v.lastSuccess(ctx, b.ID)
+	b.LastSuccess, err = lastSuccess(ctx, v, b.ID)
 	if err != nil || b.LastSuccess == nil {
 		return b, err
 	}
-	b.Descendants, err = v.descendants(ctx, b.ID) // It may have waited for children that it filed.
+	b.Descendants, err = readDescendants(ctx, v, b.ID) // It may have waited for children that it filed.
 	return b, err
 }
 
 // lastFailure tells of the attempt before, also when the bead was since retried by hand.
-func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, of Attempt) (*Failure, error) {
+func lastFailure(ctx context.Context, v *View, t *bead.Tracked, of Attempt) (*Failure, error) {
 	before := cmp.Or(int64(of.Peer), math.MaxInt64)
 	p, err := v.Tx.PeerLastFailed(ctx, db.PeerLastFailedParams{ProjectID: v.Project.ID, BeadID: t.ID, Before: before, Kind: of.Kind})
 	isFirst := errors.Is(err, db.ErrNoRows)
 	if err != nil && !isFirst {
 		return nil, err
 	}
-	if rejection, err := v.lastRejection(ctx, t.ID, p.Attempt); rejection != nil || err != nil {
+	if rejection, err := lastRejection(ctx, v, t.ID, p.Attempt); rejection != nil || err != nil {
 		return rejection, err
 	}
 	if isFirst || p.Outcome == peer.Succeeded && t.Failure == "" {
 		return nil, nil
 	}
-	tail, err := v.logTail(ctx, p.ID, p.LogEnd)
+	tail, err := logTail(ctx, v, p.ID, p.LogEnd)
 	failure := &Failure{Peer: p.ID, Cause: t.Failure, ExitCode: p.ExitCode, LogTail: tail}
 	if failure.Cause == "" {
 		failure.Cause = fleet.Observed(p).Cause()
@@ -143,7 +143,7 @@ func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, of Attempt) (*F
 }
 
 // rejectionSince returns the bead's last change that was sent back, if the given attempt or a later one made it; or nil.
-func (v *View) rejectionSince(ctx context.Context, id string, attempt int) (*landing.Progress, error) {
+func rejectionSince(ctx context.Context, v *View, id string, attempt int) (*landing.Progress, error) {
 	if v.Project.Settings.Repository == nil {
 		return nil, nil
 	}
@@ -156,8 +156,8 @@ func (v *View) rejectionSince(ctx context.Context, id string, attempt int) (*lan
 }
 
 // lastRejection tells of that rejection, with the output of the peer that found the fault.
-func (v *View) lastRejection(ctx context.Context, id string, attempt int) (*Failure, error) {
-	rejected, err := v.rejectionSince(ctx, id, attempt)
+func lastRejection(ctx context.Context, v *View, id string, attempt int) (*Failure, error) {
+	rejected, err := rejectionSince(ctx, v, id, attempt)
 	if rejected == nil {
 		return nil, err
 	}
@@ -165,13 +165,13 @@ func (v *View) lastRejection(ctx context.Context, id string, attempt int) (*Fail
 	judges, err := v.Tx.PeerGetMany(ctx, []int64{int64(rejected.BlamedBy)})
 	if err == nil && len(judges) > 0 {
 		failure.ExitCode = judges[0].ExitCode
-		failure.LogTail, err = v.logTail(ctx, judges[0].ID, judges[0].LogEnd)
+		failure.LogTail, err = logTail(ctx, v, judges[0].ID, judges[0].LogEnd)
 	}
 	return failure, err
 }
 
 // lastSuccess tells a worker what it did before, when its bead runs again after an exit 0.
-func (v *View) lastSuccess(ctx context.Context, id string) (*Success, error) {
+func lastSuccess(ctx context.Context, v *View, id string) (*Success, error) {
 	p, err := v.Tx.PeerLastSucceeded(ctx, id, v.Project.ID)
 	if errors.Is(err, db.ErrNoRows) {
 		return nil, nil
@@ -182,17 +182,17 @@ func (v *View) lastSuccess(ctx context.Context, id string) (*Success, error) {
 	if result, refusal := dispatch.ReadResult(p.Result); refusal == nil { // A result that came after its bead had moved on was never checked.
 		success.Result = result
 	}
-	success.LogTail, err = v.logTail(ctx, p.ID, p.LogEnd)
+	success.LogTail, err = logTail(ctx, v, p.ID, p.LogEnd)
 	return success, err
 }
 
-func (v *View) logTail(ctx context.Context, id peer.ID, end int64) (string, error) {
+func logTail(ctx context.Context, v *View, id peer.ID, end int64) (string, error) {
 	const lines, bytes = 100, 16 << 10
 	output, err := fleet.ReadLog(ctx, v.Tx, id, end-bytes)
 	return problem.Clean(string(peer.Tail(output[max(0, len(output)-bytes):], lines)), bytes), err
 }
 
-func (v *View) descendants(ctx context.Context, id string) ([]*bead.Tracked, error) {
+func readDescendants(ctx context.Context, v *View, id string) ([]*bead.Tracked, error) {
 	family, err := v.Family(ctx, id)
 	if err != nil {
 		return nil, err
@@ -200,12 +200,12 @@ func (v *View) descendants(ctx context.Context, id string) ([]*bead.Tracked, err
 	return v.All(ctx, db.BeadListParams{IDs: slices.DeleteFunc(family, func(member string) bool { return member == id })})
 }
 
-func (v *View) briefValidator(ctx context.Context, b *Brief) (err error) {
-	b.Descendants, err = v.descendants(ctx, b.ID)
+func briefValidator(ctx context.Context, v *View, b *Brief) (err error) {
+	b.Descendants, err = readDescendants(ctx, v, b.ID)
 	if err != nil {
 		return err
 	}
-	b.Rounds, err = v.rounds(ctx, b.ID)
+	b.Rounds, err = readRounds(ctx, v, b.ID)
 	b.Round = len(b.Rounds) + 1
 	return err
 }

@@ -28,7 +28,7 @@ func claim(ctx context.Context, e *Edit, t *bead.Tracked, c bead.Claim) error {
 func (g *Graph) ClaimNext(ctx context.Context, project string, f ReadyFilter, c bead.Claim, key db.Key) (*Bead, error) {
 	f.Assignee, f.unattended = new(""), true
 	return editOnce(ctx, g, project, key, func(e *Edit) (*Bead, error) {
-		rows, err := e.ready(ctx, f, db.Paging{Limit: 1})
+		rows, err := listReady(ctx, e.View, f, db.Paging{Limit: 1})
 		if err != nil || len(rows) == 0 {
 			return nil, err
 		}

@@ -40,7 +40,7 @@ func (e *Edit) Comment(ctx context.Context, t *bead.Tracked, text string) (bead.
 		return c, err
 	}
 	e.taken[t.ID].uncomparedChange = true
-	e.log.Add(events.Event{Kind: "bead.commented", Actor: e.actor, BeadID: t.ID, Detail: text})
+	e.Project.Log.Add(events.Event{Kind: "bead.commented", Actor: e.actor, BeadID: t.ID, Detail: text})
 	_, err = e.Tx.CommentInsert(ctx, []db.CommentInsertParams{commentRow(e.Project.ID, t.ID, last+1, c)})
 	return c, err
 }

@@ -84,13 +84,8 @@ func (e *Edit) FlushAndRead(ctx context.Context, id string) (Bead, error) {
 	return e.presentOne(ctx, id)
 }
 
-// Create adds a bead to the edit.
-func (e *Edit) Create(ctx context.Context, d *bead.Draft) (*bead.Tracked, error) {
-	return create(ctx, e, d)
-}
-
-// create adds a bead to the edit. at says where in the request its draft is.
-func create(ctx context.Context, e *Edit, d *bead.Draft, at ...any) (t *bead.Tracked, err error) {
+// Create adds a bead to the edit. at says where in the request its draft is.
+func (e *Edit) Create(ctx context.Context, d *bead.Draft, at ...any) (t *bead.Tracked, err error) {
 	defer func() { err = problem.Under(err, at...) }()
 	b, err := d.Build(e.actor, e.Now)
 	if err != nil {

@@ -20,7 +20,7 @@ func (n newEdge) refuse(p *problem.Error) error {
 // checkEdges refuses an edge to an unknown bead, and one that could never be
 // satisfied. The edges are stored by now, and the project's lock keeps out any
 // other edge that could close a cycle with them.
-func (v *View) checkEdges(ctx context.Context, added []newEdge) error {
+func checkEdges(ctx context.Context, v *View, added []newEdge) error {
 	statuses, err := v.Statuses(ctx, db.Map(added, func(n newEdge) string { return n.Target }))
 	if err != nil {
 		return err
@@ -36,7 +36,7 @@ func (v *View) checkEdges(ctx context.Context, added []newEdge) error {
 			return n.refuse(deletedError(n.Target))
 		}
 	}
-	return v.checkCycles(ctx, slices.DeleteFunc(added, func(n newEdge) bool { return !n.Type.Structural() }))
+	return checkCycles(ctx, v, slices.DeleteFunc(added, func(n newEdge) bool { return !n.Type.Structural() }))
 }
 
 // Statuses reads the status of each of the beads that exists. It reorders ids.
@@ -58,7 +58,7 @@ func (v *View) Statuses(ctx context.Context, ids []string) (map[string]bead.Stat
 	return found, nil
 }
 
-func (v *View) checkCycles(ctx context.Context, added []newEdge) error {
+func checkCycles(ctx context.Context, v *View, added []newEdge) error {
 	seeds := map[string]bool{} // This says, by holder, whether it has a new parent, which then waits for its descendants too.
 	for _, n := range added {
 		seeds[n.From] = seeds[n.From] || n.Type == bead.ParentChild

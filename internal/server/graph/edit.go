@@ -26,7 +26,6 @@ type Edit struct {
 	Orders *fleet.Orders
 
 	actor string
-	log   *events.Log
 	queue *queue.Writer
 	stops []stop
 
@@ -69,7 +68,10 @@ type stop struct {
 func NewEdit(tx *db.Tx, p *project.Project, hub *wake.Hub) *Edit { return newEdit(tx, p, hub, false) }
 
 func newEdit(tx *db.Tx, p *project.Project, hub *wake.Hub, queueLocked bool) *Edit {
-	e := &Edit{View: NewView(tx, p), Orders: fleet.NewOrders(p.Now, hub), actor: p.Actor, log: &p.Log, queue: queue.NewWriter(tx, &p.Project, queueLocked), dirty: newDirty()}
+	e := &Edit{
+		View: NewView(tx, p), Orders: fleet.NewOrders(p.Now, hub), actor: p.Actor,
+		queue: queue.NewWriter(tx, &p.Project, queueLocked), dirty: newDirty(),
+	}
 	e.forgetTaken()
 	return e
 }
@@ -169,7 +171,7 @@ func (e *Edit) NoteEvent(event events.Event) {
 	if c := e.taken[event.BeadID]; c != nil {
 		c.noted = true
 	}
-	e.log.Add(event)
+	e.Project.Log.Add(event)
 }
 
 // Flush stores the beads that changed, refuses edges that could never be satisfied, and brings readiness and the
@@ -184,7 +186,7 @@ func (e *Edit) Flush(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := e.checkEdges(ctx, added); err != nil {
+		if err := checkEdges(ctx, e.View, added); err != nil {
 			return err
 		}
 		d := e.dirty
@@ -238,6 +240,9 @@ func (e *Edit) Save(ctx context.Context) error {
 	return e.Orders.Apply(ctx, e.Tx)
 }
 
+// errTrial has try undo a change that the graph would accept.
+var errTrial = problem.Invalidf("a trial is rolled back")
+
 // Rehearse makes a change, calls check on the result, and undoes the change. It returns the graph's refusal or check's error. It flushes first.
 func (e *Edit) Rehearse(ctx context.Context, change, check func() error) error {
 	refusal, err := e.try(ctx, func() error {
@@ -260,7 +265,7 @@ func (e *Edit) try(ctx context.Context, fn func() error) (refusal, err error) {
 	if err := e.Flush(ctx); err != nil {
 		return nil, err
 	}
-	logged, stopped, restoreQueue := len(*e.log), len(e.stops), e.queue.Checkpoint()
+	logged, stopped, restoreQueue := len(e.Project.Log), len(e.stops), e.queue.Checkpoint()
 	err = e.Tx.Savepoint(ctx, func() error {
 		if err := fn(); err != nil {
 			return err
@@ -272,7 +277,7 @@ func (e *Edit) try(ctx context.Context, fn func() error) (refusal, err error) {
 	}
 	e.forgetTaken()
 	e.dirty = newDirty()
-	*e.log = (*e.log)[:logged]
+	e.Project.Log = e.Project.Log[:logged]
 	e.stops = e.stops[:stopped]
 	restoreQueue()
 	return err, nil

@@ -43,7 +43,7 @@ func (x epics) review(ctx context.Context, d *dirty) error {
 		if t == nil || t.Type != bead.Epic || !t.Status.Live() {
 			continue
 		}
-		change, err := e.describeChildren(ctx, t, d)
+		change, err := describeChildren(ctx, e.View, t, d)
 		if err != nil {
 			return err
 		}
@@ -55,9 +55,9 @@ func (x epics) review(ctx context.Context, d *dirty) error {
 	return nil
 }
 
-func (v *View) describeChildren(ctx context.Context, t *bead.Tracked, d *dirty) (c epic.Change, err error) {
+func describeChildren(ctx context.Context, v *View, t *bead.Tracked, d *dirty) (c epic.Change, err error) {
 	c = epic.Change{Children: d.children[t.ID], Imported: d.imported}
-	c.ClosedChild, err = v.onlyClosedChildren(ctx, t)
+	c.ClosedChild, err = onlyClosedChildren(ctx, v, t)
 	if err != nil || !c.Imported || t.LiveChild == "" || !t.HasLabel(epic.LabelPassed) {
 		return c, err
 	}
@@ -71,7 +71,7 @@ func (v *View) describeChildren(ctx context.Context, t *bead.Tracked, d *dirty) 
 }
 
 // onlyClosedChildren reports whether the bead has children, and none that is live.
-func (v *View) onlyClosedChildren(ctx context.Context, t *bead.Tracked) (bool, error) {
+func onlyClosedChildren(ctx context.Context, v *View, t *bead.Tracked) (bool, error) {
 	if t.LiveChild != "" {
 		return false, nil
 	}
@@ -96,7 +96,7 @@ func (g *Graph) PostVerdict(ctx context.Context, ref Ref, v *epic.Verdict, key d
 	}
 	return g.changeEpic(ctx, ref, key, func(e *Edit, t *bead.Tracked) error {
 		if t.Phase != bead.Awaiting {
-			closedChild, err := e.onlyClosedChildren(ctx, t)
+			closedChild, err := onlyClosedChildren(ctx, e.View, t)
 			if err != nil {
 				return err
 			}
@@ -109,7 +109,7 @@ func (g *Graph) PostVerdict(ctx context.Context, ref Ref, v *epic.Verdict, key d
 // Revalidate starts another round on an epic.
 func (g *Graph) Revalidate(ctx context.Context, ref Ref) (Epic, error) {
 	return g.changeEpic(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
-		closedChild, err := e.onlyClosedChildren(ctx, t)
+		closedChild, err := onlyClosedChildren(ctx, e.View, t)
 		if err != nil {
 			return err
 		}
@@ -131,7 +131,7 @@ func (g *Graph) changeEpic(ctx context.Context, ref Ref, key db.Key, fn func(e *
 		if err != nil {
 			return Epic{}, err
 		}
-		return e.epicByID(ctx, ref.ID)
+		return readEpic(ctx, e.View, ref.ID)
 	})
 }
 
@@ -151,7 +151,7 @@ func (g *Graph) Backfill(ctx context.Context, project string) ([]string, error) 
 			return nil, err
 		}
 		for _, t := range live {
-			complete, err := e.onlyClosedChildren(ctx, t)
+			complete, err := onlyClosedChildren(ctx, e.View, t)
 			if err != nil {
 				return nil, err
 			}
@@ -168,7 +168,7 @@ func (g *Graph) Backfill(ctx context.Context, project string) ([]string, error) 
 // applyVerdict records the round, and files what the verdict asks for. by is nil for a person's verdict.
 func (x epics) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdict, by *filer) error {
 	e := x.edit
-	earlier, err := e.rounds(ctx, t.ID)
+	earlier, err := readRounds(ctx, e.View, t.ID)
 	if err != nil {
 		return err
 	}
@@ -237,7 +237,7 @@ func (x epics) fileGaps(ctx context.Context, drafts []bead.Draft) (filed []*bead
 		if len(unknown) > 0 {
 			d.Notes += "The verdict had this depend on what is neither a gap nor a bead: " + strings.Join(unknown, "; ")
 		}
-		t, err := create(ctx, e, &d, "gaps", i)
+		t, err := e.Create(ctx, &d, "gaps", i)
 		if err != nil {
 			return nil, err
 		}
@@ -256,7 +256,7 @@ func (x epics) fileFindings(ctx context.Context, drafts []bead.Draft) (filed []*
 		if e.Taken(d.ID) != nil {
 			continue
 		}
-		t, err := create(ctx, e, &d, "structural", i)
+		t, err := e.Create(ctx, &d, "structural", i)
 		if err != nil {
 			return nil, err
 		}
@@ -267,7 +267,7 @@ func (x epics) fileFindings(ctx context.Context, drafts []bead.Draft) (filed []*
 
 // Epic reads one epic.
 func (g *Graph) Epic(ctx context.Context, ref Ref) (Epic, error) {
-	return ReadValue(ctx, g, ref.Project, func(v *View) (Epic, error) { return v.epicByID(ctx, ref.ID) })
+	return ReadValue(ctx, g, ref.Project, func(v *View) (Epic, error) { return readEpic(ctx, v, ref.ID) })
 }
 
 // Epics lists epics by id.
@@ -285,30 +285,30 @@ func (g *Graph) Epics(ctx context.Context, project string, liveOnly bool, paging
 		beads, err := v.link(ctx, cut.Items)
 		page = db.Page[Epic]{Items: make([]Epic, len(beads)), Next: cut.Next}
 		for i := 0; i < len(beads) && err == nil; i++ {
-			page.Items[i], err = v.epic(ctx, beads[i])
+			page.Items[i], err = describeEpic(ctx, v, beads[i])
 		}
 		return page, err
 	})
 }
 
-func (v *View) epicByID(ctx context.Context, id string) (Epic, error) {
+func readEpic(ctx context.Context, v *View, id string) (Epic, error) {
 	t, err := onlyEpic(v.Get(ctx, id))
 	if err != nil {
 		return Epic{}, err
 	}
-	return v.epic(ctx, t)
+	return describeEpic(ctx, v, t)
 }
 
-func (v *View) epic(ctx context.Context, t *bead.Tracked) (Epic, error) {
+func describeEpic(ctx context.Context, v *View, t *bead.Tracked) (Epic, error) {
 	count, err := v.Tx.EdgeCountChildren(ctx, t.ID, v.Project.ID)
 	if err != nil {
 		return Epic{}, err
 	}
-	rounds, err := v.rounds(ctx, t.ID)
+	rounds, err := readRounds(ctx, v, t.ID)
 	return Epic{Tracked: t, State: epic.StateOf(t, count.Closed > 0), Children: count.Children, ClosedChildren: count.Closed, Rounds: rounds}, err
 }
 
-func (v *View) rounds(ctx context.Context, id string) ([]epic.Round, error) {
+func readRounds(ctx context.Context, v *View, id string) ([]epic.Round, error) {
 	rows, err := v.Tx.VerdictList(ctx, id, v.Project.ID)
 	return db.Map(rows, func(r *db.Verdict) epic.Round {
 		return epic.Round{Round: r.Round, Verdict: r.Verdict, By: r.GivenBy, At: r.GivenAt}

@@ -12,7 +12,7 @@ import (
 // is not known is refused only if no bead has it: an empty list would hide the slip.
 
 // readStatuses reads the statuses of a filter, which commas may separate.
-func (v *View) readStatuses(ctx context.Context, given []string) (statuses []string, err error) {
+func readStatuses(ctx context.Context, v *View, given []string) (statuses []string, err error) {
 	for name := range strings.SplitSeq(strings.Join(given, ","), ",") {
 		status := bead.ParseStatus(name)
 		if status == "" {
@@ -33,7 +33,7 @@ func (v *View) readStatuses(ctx context.Context, given []string) (statuses []str
 	return statuses, nil
 }
 
-func (v *View) checkType(ctx context.Context, m *Match) error {
+func checkType(ctx context.Context, v *View, m *Match) error {
 	for _, name := range m.types() {
 		if bead.Type(name).Known() {
 			continue
@@ -58,9 +58,9 @@ type Criteria struct {
 
 // Criteria checks a match, and translates it for a query, together with a text to search for and an ancestor to stay under.
 func (v *View) Criteria(ctx context.Context, m Match, text, ancestor string) (Criteria, error) {
-	if err := v.checkType(ctx, &m); err != nil {
+	if err := checkType(ctx, v, &m); err != nil {
 		return Criteria{}, err
 	}
-	ids, err := v.descendantIDs(ctx, ancestor)
+	ids, err := descendantIDs(ctx, v, ancestor)
 	return Criteria{IDs: ids, Labels: orNil(m.Labels), Types: m.types(), Priority: m.priority(), Pattern: anyCase(text)}, err
 }

@@ -17,18 +17,19 @@ import (
 // Inbox lists what, in the project's beads and their failures, needs a person. An item holds work
 // only if that work is in scope; a nil scope is the whole project.
 func (v *View) Inbox(ctx context.Context, scope []string) (items []inbox.Item, err error) {
-	sources := []func(context.Context, []string) ([]inbox.Item, error){v.heldItems, v.unfinishedItems}
+	x := inboxReader{v, scope}
+	sources := []func(context.Context) ([]inbox.Item, error){x.heldItems, x.unfinishedItems}
 	if v.RunsWork() {
-		sources = append(sources, v.unattendedItems, v.abandonedItems, v.cycleItems)
+		sources = append(sources, x.unattendedItems, x.abandonedItems, x.cycleItems)
 	}
 	for _, source := range sources {
-		found, err := source(ctx, scope)
+		found, err := source(ctx)
 		if err != nil {
 			return nil, err
 		}
 		items = append(items, found...)
 	}
-	return append(items, v.hostItems()...), nil
+	return append(items, x.hostItems()...), nil
 }
 
 // InboxScope lists a bead, its descendants, and all that their work waits for. For "" it is nil, which is the whole project.
@@ -55,16 +56,22 @@ func (v *View) Command(args ...string) string {
 	return inbox.Command(append(args, "--project", v.Project.Name)...)
 }
 
-func (v *View) beadItem(kind inbox.Kind, cause, id, title string) inbox.Item {
-	return inbox.Item{ID: inbox.ID("bead", v.Project.Name, id, cause), Kind: kind, Title: title, Project: v.Project.Name, BeadID: id}
+// inboxReader finds the items of one project.
+type inboxReader struct {
+	view  *View
+	scope []string // This is nil for the whole project.
+}
+
+func (x inboxReader) beadItem(kind inbox.Kind, cause, id, title string) inbox.Item {
+	return inbox.Item{ID: inbox.ID("bead", x.view.Project.Name, id, cause), Kind: kind, Title: title, Project: x.view.Project.Name, BeadID: id}
 }
 
 // InScope reports whether a bead is in a scope. A nil scope is the whole project.
 func InScope(scope []string, id string) bool { return scope == nil || slices.Contains(scope, id) }
 
 // waiter names a bead in scope that would be dispatched once the given one closed; or "". If that is stranded, its descendants count.
-func (v *View) waiter(ctx context.Context, scope []string, id string, stranded bool) (string, error) {
-	ids, err := v.Tx.InboxFindWaiter(ctx, db.InboxFindWaiterParams{ProjectID: v.Project.ID, BeadID: id, CannotStart: stranded, Scope: scope})
+func (x inboxReader) waiter(ctx context.Context, id string, stranded bool) (string, error) {
+	ids, err := x.view.Tx.InboxFindWaiter(ctx, db.InboxFindWaiterParams{ProjectID: x.view.Project.ID, BeadID: id, CannotStart: stranded, Scope: x.scope})
 	return cmp.Or(ids...), err
 }
 
@@ -75,8 +82,9 @@ func describeWaiter(waiter string) string {
 	return ". Meanwhile " + waiter + " waits for it"
 }
 
-func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
-	rows, err := v.Tx.InboxListHeld(ctx, scope, v.Project.ID)
+func (x inboxReader) heldItems(ctx context.Context) (items []inbox.Item, err error) {
+	v := x.view
+	rows, err := v.Tx.InboxListHeld(ctx, x.scope, v.Project.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -88,12 +96,12 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 		if t.Hold.NeedsApproval() && t.Status == bead.Deferred {
 			continue
 		}
-		item := v.beadItem(inbox.Kind(t.Hold.Kind), string(t.Hold.Kind), t.ID, r.Title)
-		item.Detail, item.Since, item.Commands, item.HoldsWork = t.Hold.Reason, t.Hold.Since, v.resolvingCommands(t), r.Wanted
-		item.HoldsWork = item.HoldsWork && !t.IsPlan()
+		item := x.beadItem(inbox.Kind(t.Hold.Kind), string(t.Hold.Kind), t.ID, r.Title)
+		item.Detail, item.Since, item.Commands = t.Hold.Reason, t.Hold.Since, x.resolvingCommands(t)
+		item.HoldsWork = r.Wanted && !t.IsPlan()
 		item.Dated = t.Hold.Kind != bead.HoldStuck // Each import of an unreadable line holds it anew.
 		if t.Hold.Kind == bead.HoldFailed {
-			rejection, err := v.rejectionSince(ctx, t.ID, t.LastAttempt)
+			rejection, err := rejectionSince(ctx, v, t.ID, t.LastAttempt)
 			if err != nil {
 				return nil, err
 			}
@@ -102,7 +110,7 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 			}
 		}
 		if t.Hold.Kind == bead.HoldStuck {
-			waiter, err := v.waiter(ctx, scope, t.ID, true)
+			waiter, err := x.waiter(ctx, t.ID, true)
 			if err != nil {
 				return nil, err
 			}
@@ -114,7 +122,8 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 }
 
 // resolvingCommands lists the commands that end a bead's hold.
-func (v *View) resolvingCommands(t *bead.Tracked) []string {
+func (x inboxReader) resolvingCommands(t *bead.Tracked) []string {
+	v := x.view
 	retry, reject := v.Command("retry", t.ID), v.Command("reject", t.ID, "--reason", "REASON")
 	answer, closeIt := v.Command("answer", t.ID, "ANSWER"), v.Command("close", t.ID, "--reason", "ANSWER")
 	switch {
@@ -135,7 +144,8 @@ func (v *View) resolvingCommands(t *bead.Tracked) []string {
 
 // unfinishedItems lists the epics that no validator will move on, and the like of other types. One for which no validation
 // has started is listed only if work waits for it or a validator could judge it, since a tracker's long history has many.
-func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+func (x inboxReader) unfinishedItems(ctx context.Context) (items []inbox.Item, err error) {
+	v := x.view
 	rows, err := v.Tx.InboxListUnfinished(ctx, v.Project.ID, db.Map(v.routing.DispatchedTypes(), func(t bead.Type) string { return string(t) }))
 	if err != nil {
 		return nil, err
@@ -145,19 +155,19 @@ func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inb
 		return epic.SetAside(t, v.Now) != "" || t.Phase == bead.Awaiting && validator != ""
 	})
 	for _, t := range unfinished {
-		waiter, err := v.waiter(ctx, scope, t.ID, false)
+		waiter, err := x.waiter(ctx, t.ID, false)
 		if err != nil {
 			return nil, err
 		}
 		if waiter == "" && t.Phase == bead.Working && validator == "" {
 			continue
 		}
-		complete, err := v.onlyClosedChildren(ctx, t)
+		complete, err := onlyClosedChildren(ctx, v, t)
 		if err != nil {
 			return nil, err
 		}
 		if waiter != "" || t.Phase != bead.Working || t.Type == bead.Epic && complete {
-			item := v.unfinishedItem(t, complete)
+			item := x.unfinishedItem(t, complete)
 			item.Detail += describeWaiter(waiter)
 			item.HoldsWork = waiter != "" && v.RunsWork()
 			items = append(items, item)
@@ -166,8 +176,9 @@ func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inb
 	return items, nil
 }
 
-func (v *View) unfinishedItem(t *bead.Tracked, complete bool) inbox.Item {
-	item := v.beadItem(inbox.Stuck, "verdict", t.ID, t.Title)
+func (x inboxReader) unfinishedItem(t *bead.Tracked, complete bool) inbox.Item {
+	v := x.view
+	item := x.beadItem(inbox.Stuck, "verdict", t.ID, t.Title)
 	validate, closeIt := v.Command("epic", "validate", t.ID), v.Command("close", t.ID)
 	switch {
 	case t.Type != bead.Epic || t.Phase == bead.Working && !complete:
@@ -181,7 +192,7 @@ func (v *View) unfinishedItem(t *bead.Tracked, complete bool) inbox.Item {
 		item.Detail = "the children of this epic are closed, and the project has no validator: give a verdict, close it, or set epicValidation.worker"
 		item.Commands = []string{v.Command("epic", "verdict", t.ID, "--met"), v.Command("epic", "verdict", t.ID, "--gap", "TITLE"), closeIt}
 	default:
-		item = v.beadItem(inbox.Failed, string(t.Phase), t.ID, t.Title)
+		item = x.beadItem(inbox.Failed, string(t.Phase), t.ID, t.Title)
 		item.Detail, item.Commands = fmt.Sprintf("this epic is %s: %s", t.Phase, t.Failure), []string{validate, closeIt}
 	}
 	item.Since = t.UpdatedAt
@@ -189,17 +200,18 @@ func (v *View) unfinishedItem(t *bead.Tracked, complete bool) inbox.Item {
 }
 
 // unattendedItems lists the beads that are under way with nobody. A coding agent that crashed leaves such beads in a bd file.
-func (v *View) unattendedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+func (x inboxReader) unattendedItems(ctx context.Context) (items []inbox.Item, err error) {
+	v := x.view
 	rows, err := v.Tx.InboxListUnattended(ctx, v.Project.ID, v.Now)
 	if err != nil {
 		return nil, err
 	}
 	for _, r := range rows {
-		waiter, err := v.waiter(ctx, scope, r.ID, false)
+		waiter, err := x.waiter(ctx, r.ID, false)
 		if err != nil {
 			return nil, err
 		}
-		item := v.beadItem(inbox.Stuck, "unattended", r.ID, r.Title)
+		item := x.beadItem(inbox.Stuck, "unattended", r.ID, r.Title)
 		item.Detail = fmt.Sprintf("its status is %.60s, with no worker and no assignee: open it, assign it, or close it%s", r.Status, describeWaiter(waiter))
 		item.Since = r.UpdatedAt
 		item.HoldsWork = waiter != ""
@@ -210,7 +222,8 @@ func (v *View) unattendedItems(ctx context.Context, scope []string) (items []inb
 }
 
 // abandonedItems lists the beads that wait for one that is absent, deleted, external or rejected, if only that keeps them or their children from going on.
-func (v *View) abandonedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+func (x inboxReader) abandonedItems(ctx context.Context) (items []inbox.Item, err error) {
+	v := x.view
 	rows, err := v.Tx.InboxListAbandoned(ctx, v.Project.ID, v.Now)
 	if err != nil {
 		return nil, err
@@ -226,13 +239,13 @@ func (v *View) abandonedItems(ctx context.Context, scope []string) (items []inbo
 		if i < 0 || waitsAnyway || t.SetAside() != "" || !isWork && t.Type != bead.Epic && t.LiveChild == "" {
 			continue
 		}
-		waiter, err := v.waiter(ctx, scope, t.ID, true)
+		waiter, err := x.waiter(ctx, t.ID, true)
 		if err != nil {
 			return nil, err
 		}
-		item := v.beadItem(inbox.Stuck, "abandoned", t.ID, t.Title)
+		item := x.beadItem(inbox.Stuck, "abandoned", t.ID, t.Title)
 		item.Detail, item.Since = t.DescribeAbandoned(t.Links[i])+describeWaiter(waiter), t.UpdatedAt
-		item.HoldsWork = InScope(scope, t.ID) && (isWork || waiter != "" || t.Phase != bead.Working)
+		item.HoldsWork = InScope(x.scope, t.ID) && (isWork || waiter != "" || t.Phase != bead.Working)
 		item.Commands = []string{v.Command("dep", "remove", t.ID, t.Links[i].Target)}
 		if t.LiveChild == "" {
 			item.Commands = append(item.Commands, v.Command("close", t.ID))
@@ -243,7 +256,8 @@ func (v *View) abandonedItems(ctx context.Context, scope []string) (items []inbo
 }
 
 // cycleItems lists the live beads that wait for each other.
-func (v *View) cycleItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+func (x inboxReader) cycleItems(ctx context.Context) (items []inbox.Item, err error) {
+	v := x.view
 	if !v.Project.MayHaveCycles {
 		return nil, nil
 	}
@@ -262,10 +276,10 @@ func (v *View) cycleItems(ctx context.Context, scope []string) (items []inbox.It
 			continue
 		}
 		first := slices.MinFunc(members, func(a, b *bead.Tracked) int { return cmp.Compare(a.ID, b.ID) })
-		item := v.beadItem(inbox.Stuck, "cycle", first.ID, first.Title)
+		item := x.beadItem(inbox.Stuck, "cycle", first.ID, first.Title)
 		item.Detail, item.Since = "these beads wait for each other, so none can start: "+cycle.String(), first.UpdatedAt
 		item.HoldsWork = slices.ContainsFunc(members, func(t *bead.Tracked) bool {
-			return InScope(scope, t.ID) && t.Status == bead.Open && t.Queueable() && t.Assignee == "" && t.SetAsideBy == ""
+			return InScope(x.scope, t.ID) && t.Status == bead.Open && t.Queueable() && t.Assignee == "" && t.SetAsideBy == ""
 		})
 		for _, t := range members {
 			if j := slices.IndexFunc(t.Edges, func(e bead.Edge) bool { return e.Type.Waits() && slices.Contains(cycle, e.Target) }); j >= 0 {
@@ -279,7 +293,8 @@ func (v *View) cycleItems(ctx context.Context, scope []string) (items []inbox.It
 }
 
 // hostItems lists the hosts on which one of the project's workers is backed off.
-func (v *View) hostItems() (items []inbox.Item) {
+func (x inboxReader) hostItems() (items []inbox.Item) {
+	v := x.view
 	for _, f := range v.Project.HostFailures {
 		if _, defined := v.Project.Settings.Workers[f.Worker]; !f.Faulty() || !defined {
 			continue

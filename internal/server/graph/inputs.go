@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
@@ -17,10 +18,86 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// This file is how an attempt gets the files of the beads in its results.
+// This file gives an attempt the results of the beads that it has edges to, and their files.
+
+// readClosedTargets reads the closed beads that the bead has an edge to. A matrix that it waits for gives its children in its place.
+func readClosedTargets(ctx context.Context, v *View, t *bead.Tracked) ([]*bead.Tracked, error) {
+	var closed []string
+	awaited := map[string]bool{}
+	for _, l := range t.Links {
+		if l.Status == bead.Closed {
+			closed, awaited[l.Target] = append(closed, l.Target), l.Type.Waits()
+		}
+	}
+	targets, err := v.GetMany(ctx, closed)
+	if err != nil {
+		return nil, err
+	}
+	var matrices []string
+	for _, target := range targets {
+		if target.IsMatrix && awaited[target.ID] {
+			matrices = append(matrices, target.ID)
+		}
+	}
+	childIDs, err := closedChildren(ctx, v, matrices, db.Set(closed))
+	if err != nil {
+		return nil, err
+	}
+	var results []*bead.Tracked
+	for _, target := range targets {
+		if !target.IsMatrix || !awaited[target.ID] {
+			results = append(results, target)
+			continue
+		}
+		children, err := v.GetMany(ctx, childIDs[target.ID])
+		if err != nil {
+			return nil, err
+		}
+		slices.SortFunc(children, bead.ByCreation)
+		results = append(results, children...)
+	}
+	for _, result := range results { // These are never stored.
+		result.Params = result.ResultParams()
+	}
+	return results, nil
+}
+
+const (
+	// maxMatrixResultBytes bounds what matrices add to a bead's results, which are held in memory whole.
+	maxMatrixResultBytes = 64 << 20
+	codeResultsTooLarge  = "results_too_large"
+)
+
+// closedChildren lists, by matrix, the closed children that are not listed yet. It refuses those that are too large to read together.
+func closedChildren(ctx context.Context, v *View, matrices []string, listed map[string]bool) (map[string][]string, error) {
+	children := map[string][]string{}
+	var bytes int64
+	for _, matrix := range matrices {
+		ids, err := edgeSources(ctx, v, matrix, bead.ParentChild)
+		if err != nil {
+			return nil, err
+		}
+		rows, err := v.Tx.SweepListSizes(ctx, v.Project.ID, ids)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			if row.Status == bead.Closed && !listed[row.ID] {
+				children[matrix], listed[row.ID] = append(children[matrix], row.ID), true
+				bytes += row.Bytes
+			}
+		}
+	}
+	if bytes > maxMatrixResultBytes {
+		return nil, problem.New(problem.Conflict, codeResultsTooLarge,
+			"the outputs, parameters and texts of the children of %s come to %s, and the limit is %s: have them leave large results as files, in HEDDLE_OUTPUT_DIR",
+			problem.Few(matrices), files.Size(bytes), files.Size(maxMatrixResultBytes))
+	}
+	return children, nil
+}
 
 // addInputs gives the brief the files of its results. A result's files are those of the attempt that closed it.
-func (v *View) addInputs(ctx context.Context, b *Brief) error {
+func addInputs(ctx context.Context, v *View, b *Brief) error {
 	var closers []peer.ID
 	for _, result := range b.Results {
 		if result.ClosedBy != 0 {

@@ -93,22 +93,22 @@ func (g *Graph) Ready(ctx context.Context, project string, f ReadyFilter, paging
 	}
 	return ReadValue(ctx, g, project, func(v *View) (db.Page[Bead], error) {
 		if f.Order != search.ByPriority {
-			return v.sortedReady(ctx, f, paging)
+			return sortedReady(ctx, v, f, paging)
 		}
-		rows, err := v.ready(ctx, f, paging)
+		rows, err := listReady(ctx, v, f, paging)
 		if err != nil {
 			return db.Page[Bead]{}, err
 		}
-		return v.page(ctx, paging, rows)
+		return readyPage(ctx, v, paging, rows)
 	})
 }
 
-func (v *View) ready(ctx context.Context, f ReadyFilter, paging db.Paging) ([]*db.Bead, error) {
+func listReady(ctx context.Context, v *View, f ReadyFilter, paging db.Paging) ([]*db.Bead, error) {
 	after, err := positionAfter(paging)
 	if err != nil {
 		return nil, err
 	}
-	if err := v.checkType(ctx, &f.Match); err != nil {
+	if err := checkType(ctx, v, &f.Match); err != nil {
 		return nil, err
 	}
 	family, err := v.Family(ctx, f.Ancestor)
@@ -142,7 +142,7 @@ func anyCase(text string) string {
 	return pattern.String()
 }
 
-func (v *View) page(ctx context.Context, paging db.Paging, rows []*db.Bead) (page db.Page[Bead], err error) {
+func readyPage(ctx context.Context, v *View, paging db.Paging, rows []*db.Bead) (page db.Page[Bead], err error) {
 	cut := db.PageOf(paging, rows, func(b *db.Bead) position {
 		return position{int32(b.Priority), b.CreatedUs, b.ID, search.Sort{Order: search.ByPriority}}
 	})

@@ -9,7 +9,6 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
-	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -57,7 +56,7 @@ func createChildren(ctx context.Context, e *Edit, matrix *bead.Tracked, d bead.D
 }
 
 // checkAxes refuses parameters that would have a combination run under the id of another. nil asks for no change.
-func (v *View) checkAxes(ctx context.Context, t *bead.Tracked, values param.Values) error {
+func checkAxes(ctx context.Context, v *View, t *bead.Tracked, values param.Values) error {
 	id := t.FormerOrPresentMatrix()
 	if values == nil || id == "" {
 		return nil
@@ -77,80 +76,4 @@ func createdSince(e *Edit, first int) (created []*bead.Tracked) {
 		}
 	}
 	return created
-}
-
-// results reads the closed beads that the bead has an edge to. A matrix that it waits for gives its children in its place.
-func (v *View) results(ctx context.Context, t *bead.Tracked) ([]*bead.Tracked, error) {
-	var closed []string
-	awaited := map[string]bool{}
-	for _, l := range t.Links {
-		if l.Status == bead.Closed {
-			closed, awaited[l.Target] = append(closed, l.Target), l.Type.Waits()
-		}
-	}
-	targets, err := v.GetMany(ctx, closed)
-	if err != nil {
-		return nil, err
-	}
-	var matrices []string
-	for _, target := range targets {
-		if target.IsMatrix && awaited[target.ID] {
-			matrices = append(matrices, target.ID)
-		}
-	}
-	childIDs, err := v.closedChildren(ctx, matrices, db.Set(closed))
-	if err != nil {
-		return nil, err
-	}
-	var results []*bead.Tracked
-	for _, target := range targets {
-		if !target.IsMatrix || !awaited[target.ID] {
-			results = append(results, target)
-			continue
-		}
-		children, err := v.GetMany(ctx, childIDs[target.ID])
-		if err != nil {
-			return nil, err
-		}
-		slices.SortFunc(children, bead.ByCreation)
-		results = append(results, children...)
-	}
-	for _, result := range results { // These are never stored.
-		result.Params = result.ResultParams()
-	}
-	return results, nil
-}
-
-const (
-	// maxMatrixResultBytes bounds what matrices add to a bead's results, which are held in memory whole.
-	maxMatrixResultBytes = 64 << 20
-	codeResultsTooLarge  = "results_too_large"
-)
-
-// closedChildren lists, by matrix, the closed children that are not listed yet. It refuses those that are too large to read together.
-func (v *View) closedChildren(ctx context.Context, matrices []string, listed map[string]bool) (map[string][]string, error) {
-	children := map[string][]string{}
-	var bytes int64
-	for _, matrix := range matrices {
-		ids, err := v.edgeSources(ctx, matrix, bead.ParentChild)
-		if err != nil {
-			return nil, err
-		}
-		rows, err := v.Tx.SweepListSizes(ctx, v.Project.ID, ids)
-		if err != nil {
-			return nil, err
-		}
-		for _, row := range rows {
-			if row.Status == bead.Closed && !listed[row.ID] {
-				children[matrix], listed[row.ID] = append(children[matrix], row.ID), true
-				bytes += row.Bytes
-			}
-		}
-	}
-	if bytes > maxMatrixResultBytes {
-		return nil, problem.New(problem.Conflict, codeResultsTooLarge,
-			"the outputs, parameters and texts of the children of %s come to %s, and the limit is %s: have them leave large results as files, in HEDDLE_OUTPUT_DIR",
-			problem.Few(matrices), files.Size(bytes), files.Size(maxMatrixResultBytes))
-	}
-	return children, nil
 }

@@ -17,8 +17,8 @@ type Relations struct {
 	NeededBy                string // keeps this bead, and all that must close before it can
 }
 
-// related lists the beads that have all of the relations. It returns nil if none is set.
-func (v *View) related(ctx context.Context, r Relations) (ids []string, err error) {
+// listRelated lists the beads that have all of the relations. It returns nil if none is set.
+func listRelated(ctx context.Context, v *View, r Relations) (ids []string, err error) {
 	if r.Depth != 0 && r.DependsOn == "" && r.DependencyOf == "" {
 		return nil, problem.Invalidf("depth= needs dependsOn= or dependencyOf= too")
 	}
@@ -26,11 +26,11 @@ func (v *View) related(ctx context.Context, r Relations) (ids []string, err erro
 		id   string
 		list func(id string) ([]string, error)
 	}{
-		{r.Parent, func(id string) ([]string, error) { return v.edgeSources(ctx, id, bead.ParentChild) }},
-		{r.Ancestor, func(id string) ([]string, error) { return v.descendantIDs(ctx, id) }},
-		{r.DependsOn, func(id string) ([]string, error) { return v.dependentIDs(ctx, id, r.Depth) }},
-		{r.DependencyOf, func(id string) ([]string, error) { return v.dependencyIDs(ctx, id, r.Depth) }},
-		{r.NeededBy, func(id string) ([]string, error) { return v.neededIDs(ctx, id) }},
+		{r.Parent, func(id string) ([]string, error) { return edgeSources(ctx, v, id, bead.ParentChild) }},
+		{r.Ancestor, func(id string) ([]string, error) { return descendantIDs(ctx, v, id) }},
+		{r.DependsOn, func(id string) ([]string, error) { return dependentIDs(ctx, v, id, r.Depth) }},
+		{r.DependencyOf, func(id string) ([]string, error) { return dependencyIDs(ctx, v, id, r.Depth) }},
+		{r.NeededBy, func(id string) ([]string, error) { return neededIDs(ctx, v, id) }},
 	} {
 		if relation.id == "" {
 			continue
@@ -45,7 +45,7 @@ func (v *View) related(ctx context.Context, r Relations) (ids []string, err erro
 }
 
 // edgeSources lists the beads that have an edge to the target, of one of the types if any are given.
-func (v *View) edgeSources(ctx context.Context, target string, types ...bead.EdgeType) ([]string, error) {
+func edgeSources(ctx context.Context, v *View, target string, types ...bead.EdgeType) ([]string, error) {
 	edges, err := v.incoming(ctx, []string{target}, types...)
 	if err == nil && len(edges) == 0 && !bead.External(target) {
 		_, err = v.Get(ctx, target) // A mistyped id must not pass for one that nothing leads to.
@@ -53,20 +53,20 @@ func (v *View) edgeSources(ctx context.Context, target string, types ...bead.Edg
 	return db.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID }), err
 }
 
-func (v *View) descendantIDs(ctx context.Context, ancestor string) ([]string, error) {
+func descendantIDs(ctx context.Context, v *View, ancestor string) ([]string, error) {
 	family, err := v.Family(ctx, ancestor)
 	return slices.DeleteFunc(family, func(id string) bool { return id == ancestor }), err
 }
 
-func (v *View) dependentIDs(ctx context.Context, id string, depth int) ([]string, error) {
-	direct, err := v.edgeSources(ctx, id)
+func dependentIDs(ctx context.Context, v *View, id string, depth int) ([]string, error) {
+	direct, err := edgeSources(ctx, v, id)
 	if err != nil || depth <= 1 {
 		return direct, err
 	}
-	return v.reachableWithin(ctx, id, depth, db.SearchReachableParams{Forward: []string{}})
+	return reachableWithin(ctx, v, id, depth, db.SearchReachableParams{Forward: []string{}})
 }
 
-func (v *View) dependencyIDs(ctx context.Context, id string, depth int) ([]string, error) {
+func dependencyIDs(ctx context.Context, v *View, id string, depth int) ([]string, error) {
 	t, err := v.Get(ctx, id)
 	if err != nil {
 		return nil, err
@@ -74,10 +74,10 @@ func (v *View) dependencyIDs(ctx context.Context, id string, depth int) ([]strin
 	if depth <= 1 {
 		return db.Map(t.Edges, func(e bead.Edge) string { return e.Target }), nil
 	}
-	return v.reachableWithin(ctx, id, depth, db.SearchReachableParams{Backward: []string{}})
+	return reachableWithin(ctx, v, id, depth, db.SearchReachableParams{Backward: []string{}})
 }
 
-func (v *View) neededIDs(ctx context.Context, id string) ([]string, error) {
+func neededIDs(ctx context.Context, v *View, id string) ([]string, error) {
 	if _, err := v.Get(ctx, id); err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (v *View) neededIDs(ctx context.Context, id string) ([]string, error) {
 const stepsPerStatement = 64
 
 // reachableWithin lists the other beads that are up to depth edges from start, along the edges that walk selects.
-func (v *View) reachableWithin(ctx context.Context, start string, depth int, walk db.SearchReachableParams) (ids []string, err error) {
+func reachableWithin(ctx context.Context, v *View, start string, depth int, walk db.SearchReachableParams) (ids []string, err error) {
 	seen := map[string]bool{start: true}
 	walk.ProjectID, walk.IDs = v.Project.ID, []string{start}
 	for ; depth > 0 && len(walk.IDs) > 0; depth -= stepsPerStatement {

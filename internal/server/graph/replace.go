@@ -58,7 +58,7 @@ func ReplaceBeads(ctx context.Context, e *Edit, replacements []Replacement, wasE
 	if _, err := e.Tx.BeadLineInsert(ctx, lines); err != nil {
 		return err
 	}
-	return e.log.Write(ctx, e.Tx, e.Project.Name, e.Now)
+	return e.Project.Log.Write(ctx, e.Tx, e.Project.Name, e.Now)
 }
 
 // addReplacement marks the beads whose readiness must be recomputed because of an imported bead.

@@ -30,7 +30,7 @@ func (e *UnresolvedError) Unwrap() error { return e.Problem }
 // The id of a deleted bead stands for no other.
 func (g *Graph) Resolve(ctx context.Context, project, text string, partial bool) (Bead, error) {
 	return ReadValue(ctx, g, project, func(v *View) (Bead, error) {
-		id, err := v.resolve(ctx, search.TypedID{Text: text, Prefix: v.Project.Prefix()}, partial)
+		id, err := resolveID(ctx, v, search.TypedID{Text: text, Prefix: v.Project.Prefix()}, partial)
 		if err != nil {
 			return Bead{}, err
 		}
@@ -38,7 +38,7 @@ func (g *Graph) Resolve(ctx context.Context, project, text string, partial bool)
 	})
 }
 
-func (v *View) resolve(ctx context.Context, typed search.TypedID, partial bool) (string, error) {
+func resolveID(ctx context.Context, v *View, typed search.TypedID, partial bool) (string, error) {
 	rows, err := v.Tx.BeadGetStatuses(ctx, v.Project.ID, []string{typed.Text, typed.Prefixed()})
 	if err != nil {
 		return "", err
@@ -65,17 +65,17 @@ func (v *View) resolve(ctx context.Context, typed search.TypedID, partial bool) 
 		}
 		if len(matches) > 1 {
 			ambiguous := problem.New(problem.Conflict, "ambiguous_id", "%q is ambiguous: it is part of %d ids", typed.Text, len(matches))
-			return "", v.unresolved(ctx, ambiguous, matches)
+			return "", unresolvedError(ctx, v, ambiguous, matches)
 		}
 	}
 	ids, err := v.Tx.SearchIDs(ctx, v.Project.ID, typed.Fragments())
 	if err != nil {
 		return "", err
 	}
-	return "", v.unresolved(ctx, problem.Missing("bead", typed.Text), typed.Suggestions(ids))
+	return "", unresolvedError(ctx, v, problem.Missing("bead", typed.Text), typed.Suggestions(ids))
 }
 
-func (v *View) unresolved(ctx context.Context, cause *problem.Error, candidates []string) error {
+func unresolvedError(ctx context.Context, v *View, cause *problem.Error, candidates []string) error {
 	first := candidates[:min(len(candidates), maxCandidates)]
 	rows, err := v.Tx.CardGetMany(ctx, v.Project.ID, first)
 	if err != nil {

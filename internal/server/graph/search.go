@@ -58,7 +58,7 @@ func (g *Graph) Beads(ctx context.Context, project string, f Filter, paging db.P
 		return BeadList{}, err
 	}
 	return ReadValue(ctx, g, project, func(v *View) (list BeadList, err error) {
-		params, err := v.searchParams(ctx, &f)
+		params, err := searchParams(ctx, v, &f)
 		if err != nil {
 			return list, err
 		}
@@ -84,21 +84,21 @@ func (g *Graph) Beads(ctx context.Context, project string, f Filter, paging db.P
 		if f.CountBy != "" {
 			list.Counts = new(search.Count(rows, f.CountBy))
 		}
-		list.Page, err = v.sortedPage(ctx, rows, f.Sort, paging)
+		list.Page, err = sortedPage(ctx, v, rows, f.Sort, paging)
 		return list, err
 	})
 }
 
 // searchParams checks the filter, and returns the parameters that select every bead that passes it.
-func (v *View) searchParams(ctx context.Context, f *Filter) (params db.SearchBeadsParams, err error) {
-	statuses, err := v.readStatuses(ctx, f.Statuses)
+func searchParams(ctx context.Context, v *View, f *Filter) (params db.SearchBeadsParams, err error) {
+	statuses, err := readStatuses(ctx, v, f.Statuses)
 	if err != nil {
 		return params, err
 	}
-	if err := v.checkType(ctx, &f.Match); err != nil {
+	if err := checkType(ctx, v, &f.Match); err != nil {
 		return params, err
 	}
-	related, err := v.related(ctx, f.Relations)
+	related, err := listRelated(ctx, v, f.Relations)
 	if err != nil {
 		return params, err
 	}
@@ -139,7 +139,7 @@ func checkCursor(paging db.Paging, sort search.Sort) error {
 }
 
 // sortedPage sorts the rows, and reads in full the beads of the page that paging asks for.
-func (v *View) sortedPage(ctx context.Context, rows []search.Row, sort search.Sort, paging db.Paging) (page db.Page[Bead], err error) {
+func sortedPage(ctx context.Context, v *View, rows []search.Row, sort search.Sort, paging db.Paging) (page db.Page[Bead], err error) {
 	var cursor sortCursor
 	if err := paging.Position(&cursor); err != nil {
 		return page, err
@@ -169,15 +169,15 @@ func (v *View) sortedPage(ctx context.Context, rows []search.Row, sort search.So
 }
 
 // sortedReady lists the ready beads in an order other than their index's, which takes reading them all.
-func (v *View) sortedReady(ctx context.Context, f ReadyFilter, paging db.Paging) (db.Page[Bead], error) {
-	found, err := v.ready(ctx, f, db.Paging{Limit: math.MaxInt32 - 1})
+func sortedReady(ctx context.Context, v *View, f ReadyFilter, paging db.Paging) (db.Page[Bead], error) {
+	found, err := listReady(ctx, v, f, db.Paging{Limit: math.MaxInt32 - 1})
 	if err != nil {
 		return db.Page[Bead]{}, err
 	}
 	rows := db.Map(found, func(b *db.Bead) search.Row {
 		return search.Row{ID: b.ID, Priority: b.Priority, CreatedAt: time.UnixMicro(b.CreatedUs)}
 	})
-	return v.sortedPage(ctx, rows, search.Sort{Order: f.Order}, paging)
+	return sortedPage(ctx, v, rows, search.Sort{Order: f.Order}, paging)
 }
 
 // intersect returns the ids that are in both lists. A nil list stands for all ids.

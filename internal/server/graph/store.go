@@ -37,7 +37,7 @@ func store(ctx context.Context, e *Edit, changes []*change) (added []newEdge, er
 			return nil, err
 		}
 		t.Stamp(c.before, diff, e.Now)
-		c.describe(diff, e.actor, e.log)
+		c.describe(diff, e.actor, &e.Project.Log)
 		if c.abandonsPeer() {
 			e.stops = append(e.stops, stop{c.before.Peer, c.stopReason(e.actor)})
 		}

@@ -64,7 +64,7 @@ func (g *Graph) Update(ctx context.Context, ref Ref, u Update, key db.Key) (Bead
 			}
 			return t.ApplyAsWorker(u.Patch, e.actor, e.Now)
 		}
-		if err := e.checkAxes(ctx, t, u.Params); err != nil {
+		if err := checkAxes(ctx, e.View, t, u.Params); err != nil {
 			return err
 		}
 		return t.Apply(u.Patch, e.actor, e.Now)
@@ -139,7 +139,7 @@ func (g *Graph) Delete(ctx context.Context, ref Ref, reason string, force bool) 
 			return err
 		}
 		if !force {
-			if err := e.checkUnneeded(ctx, t.ID); err != nil {
+			if err := checkUnneeded(ctx, e.View, t.ID); err != nil {
 				return err
 			}
 		}
@@ -149,7 +149,7 @@ func (g *Graph) Delete(ctx context.Context, ref Ref, reason string, force bool) 
 	})
 }
 
-func (v *View) checkUnneeded(ctx context.Context, id string) error {
+func checkUnneeded(ctx context.Context, v *View, id string) error {
 	edges, err := v.incoming(ctx, []string{id}, bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild)
 	if err != nil {
 		return err

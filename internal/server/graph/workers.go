@@ -106,11 +106,11 @@ func (by *filer) askAboutAwaited(ctx context.Context, edges []bead.Edge) error {
 	return nil
 }
 
-// createAs is create for the caller. A worker's bead is a follow-up of its own.
+// createAs is Edit.Create for the caller. A worker's bead is a follow-up of its own.
 func createAs(ctx context.Context, e *Edit, d *bead.Draft, at ...any) (*bead.Tracked, error) {
 	caller := auth.From(ctx)
 	if caller.Role != auth.Worker {
-		return create(ctx, e, d, at...)
+		return e.Create(ctx, d, at...)
 	}
 	own, err := takeAs(ctx, e, caller.BeadID)
 	if err != nil {
@@ -131,7 +131,7 @@ func (by *filer) file(ctx context.Context, drafts []bead.Draft, at func(i int) [
 		if err := d.FollowUp(by.bead.ID); err != nil {
 			return nil, problem.Under(err, at(i)...)
 		}
-		t, err := create(ctx, e, &d, at(i)...)
+		t, err := e.Create(ctx, &d, at(i)...)
 		if err != nil {
 			return nil, err
 		}
