@@ -17,7 +17,7 @@ import (
 func (a *auditor) advise(kind Kind, beads []*bead.Tracked, describe func(*Finding)) Finding {
 	f := a.gather(kind, beads)
 	if len(beads) > 0 {
-		f.Waiting = a.countWork(a.waits.Dependents(idsOf(beads)))
+		f.Waiting = a.countWork(a.waits.Dependents(bead.IDs(beads)))
 		describe(&f)
 	}
 	return f
@@ -45,7 +45,7 @@ func (a *auditor) waitsOutside() Finding {
 	if len(beads) == 0 {
 		return Finding{}
 	}
-	held := a.waits.Dependents(slices.Concat(idsOf(beads), stranded))
+	held := a.waits.Dependents(slices.Concat(bead.IDs(beads), stranded))
 	for _, id := range stranded {
 		held[id] = true
 	}

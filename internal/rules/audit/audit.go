@@ -132,7 +132,7 @@ func newAuditor(in Input) *auditor {
 	a.verdicts = a.judgeAll()
 	a.work = a.filter(func(t *bead.Tracked, v verdict) bool { return v.role == forWorker && a.Scope(t.ID) && !a.Busy[t.ID] })
 	a.flagged = a.filter(func(_ *bead.Tracked, v verdict) bool { return v.kind != "" })
-	a.awaited = a.waits.Prerequisites(idsOf(a.work))
+	a.awaited = a.waits.Prerequisites(bead.IDs(a.work))
 	a.waves = a.play()
 	for _, wave := range a.waves {
 		for _, s := range wave {
@@ -173,14 +173,6 @@ func (a *auditor) ofKind(kind Kind) []*bead.Tracked {
 // awaitedOfKind lists the beads whose verdicts belong to a kind of finding, and that work in scope waits for. They may be out of scope.
 func (a *auditor) awaitedOfKind(kind Kind) []*bead.Tracked {
 	return slices.DeleteFunc(slices.Clone(a.flagged), func(t *bead.Tracked) bool { return a.verdictOf(t, kind).kind == "" || !a.awaited[t.ID] })
-}
-
-func idsOf(beads []*bead.Tracked) []string {
-	ids := make([]string, len(beads))
-	for i, t := range beads {
-		ids[i] = t.ID
-	}
-	return ids
 }
 
 func note(t *bead.Tracked, reason string) dispatch.Note {

@@ -40,7 +40,7 @@ func (a *auditor) faults() (found []Finding) {
 			continue
 		}
 		f := a.gather(fault.kind, beads)
-		f.Never, f.Waiting = true, a.countHeld(idsOf(beads), fault.holdsChildren)
+		f.Never, f.Waiting = true, a.countHeld(bead.IDs(beads), fault.holdsChildren)
 		fault.describe(a, &f)
 		found = append(found, f)
 	}
@@ -66,7 +66,7 @@ func (a *auditor) describeCycles(f *Finding) {
 	f.Advice = "Remove one edge of each cycle."
 	for _, id := range f.shown() {
 		waitsFor := a.nextInCycle[id]
-		if slices.ContainsFunc(a.byID[id].Edges, func(e bead.Edge) bool { return e.Target == waitsFor && e.Type.Waits() }) {
+		if slices.Contains(a.byID[id].Awaited(), waitsFor) {
 			f.Commands = append(f.Commands, a.command("dep remove", []string{id, waitsFor}))
 			break
 		}
@@ -175,6 +175,6 @@ func (a *auditor) describeEmptyEpics(f *Finding) {
 	})
 	if len(parts) > 0 {
 		f.Advice += " If the beads that wait for it are its parts, make them its children."
-		f.Commands = []string{a.command("update", idsOf(parts[:min(len(parts), Shown)]), "--parent", first)}
+		f.Commands = []string{a.command("update", bead.IDs(parts[:min(len(parts), Shown)]), "--parent", first)}
 	}
 }

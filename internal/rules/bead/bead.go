@@ -187,5 +187,25 @@ func (b *Bead) Parent() string {
 	return ""
 }
 
+// Awaited lists the targets of the bead's edges to its prerequisites.
+func (b *Bead) Awaited() (ids []string) {
+	for _, e := range b.Edges {
+		if e.Type.Waits() {
+			ids = append(ids, e.Target)
+		}
+	}
+	return ids
+}
+
+// Parents lists the targets of the bead's parent-child edges. Only a file can give it more than one.
+func (b *Bead) Parents() (ids []string) {
+	for _, e := range b.Edges {
+		if e.Type == ParentChild {
+			ids = append(ids, e.Target)
+		}
+	}
+	return ids
+}
+
 // HasLabel reports whether the bead carries the label.
 func (b *Bead) HasLabel(label string) bool { return slices.Contains(b.Labels, label) }

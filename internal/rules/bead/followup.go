@@ -88,9 +88,7 @@ func (t *Tracked) LeftToPerson() string {
 // Needed reports whether a bead that is left to a person needs one now: it
 // says so by its label, has a parent, or holds up its filer's bead.
 func (t *Tracked) Needed(filer *Tracked) bool {
-	hasParent := slices.ContainsFunc(t.Edges, func(e Edge) bool { return e.Type == ParentChild })
-	holdsFiler := slices.ContainsFunc(filer.Edges, func(e Edge) bool { return e.Target == t.ID && e.Type.Waits() })
-	return t.FindLabel(LabelHuman) != "" || hasParent || holdsFiler
+	return t.FindLabel(LabelHuman) != "" || t.Parent() != "" || slices.Contains(filer.Awaited(), t.ID)
 }
 
 // FiledForPerson reports whether the bead has the hold that AskAbout sets. Any other question was asked during an attempt at the bead.

@@ -66,16 +66,12 @@ func (b *Bead) Oddities(exists func(id string) bool) (oddities []string) {
 	if !slices.Contains(settableStatuses, b.Status) {
 		oddities = append(oddities, fmt.Sprintf("has the status %.60q, so it is not ready and still blocks others", b.Status))
 	}
-	var parents []string
 	for _, e := range b.Edges {
 		if !exists(e.Target) && !External(e.Target) {
 			oddities = append(oddities, fmt.Sprintf("has an edge (%.60s) to %.300q, which is not in this project", e.Type, e.Target))
 		}
-		if e.Type == ParentChild {
-			parents = append(parents, e.Target)
-		}
 	}
-	if len(parents) > 1 {
+	if parents := b.Parents(); len(parents) > 1 {
 		oddities = append(oddities, "has several parents: "+problem.Few(parents))
 	}
 	return oddities

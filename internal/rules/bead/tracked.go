@@ -72,6 +72,15 @@ type Tracked struct {
 	StateOnly bool `json:"-"`
 }
 
+// IDs lists the beads' ids, in order.
+func IDs(beads []*Tracked) []string {
+	ids := make([]string, len(beads))
+	for i, t := range beads {
+		ids[i] = t.ID
+	}
+	return ids
+}
+
 // Clone returns a copy that later edits do not reach.
 func (t *Tracked) Clone() *Tracked {
 	c := *t
@@ -339,6 +348,11 @@ func (t *Tracked) CheckDeletable() error {
 		return t.planError()
 	}
 	return nil
+}
+
+// SupersededError refuses a request from a peer that is no longer the bead's attempt.
+func (t *Tracked) SupersededError() error {
+	return conflict("superseded", "this attempt at %s is over; the bead is now %s", t.ID, t.Status)
 }
 
 func (t *Tracked) planError() error {

@@ -112,7 +112,7 @@ func (m *merger) reconcile(merged, a, b *side) {
 	if merged.Status == bead.Tombstone && statusFrom(func(s *side) bool { return len(s.Edges) == 0 }) {
 		merged.Edges = nil
 	}
-	if ours, theirs := parents(a), parents(b); len(ours) == 1 && len(theirs) == 1 && len(parents(merged)) == 2 {
+	if ours, theirs := a.Parents(), b.Parents(); len(ours) == 1 && len(theirs) == 1 && len(merged.Parents()) == 2 {
 		m.keepOneParent(merged, ours[0], theirs[0])
 	}
 }
@@ -128,15 +128,6 @@ func (m *merger) keepOneParent(merged *side, kept, lost string) {
 	}
 	merged.RemoveEdges(func(e bead.Edge) bool { return e.Target == lost })
 	m.conflict("parent", kept, lost)
-}
-
-func parents(s *side) (ids []string) {
-	for _, e := range s.Edges {
-		if e.Type == bead.ParentChild {
-			ids = append(ids, e.Target)
-		}
-	}
-	return ids
 }
 
 func compareBool(a, b bool) int {

@@ -58,12 +58,7 @@ type PlannedBead struct {
 func (s Standing) Describe(l Listed, t *bead.Tracked, now time.Time) PlannedBead {
 	p := PlannedBead{
 		Listed: l, Title: t.Title, Type: string(t.Type), Priority: t.Priority, Parent: t.Parent(), Labels: t.Labels,
-		Description: t.Description, AcceptanceCriteria: t.AcceptanceCriteria,
-	}
-	for _, e := range t.Edges {
-		if e.Type.Waits() {
-			p.DependsOn = append(p.DependsOn, e.Target)
-		}
+		DependsOn: t.Awaited(), Description: t.Description, AcceptanceCriteria: t.AcceptanceCriteria,
 	}
 	switch {
 	case t.Status == bead.Tombstone:

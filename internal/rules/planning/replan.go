@@ -254,10 +254,10 @@ func linksOf(d *bead.Draft) (parent string, waits []string) {
 
 // compareEdges keeps an edge to a bead that has closed. It holds nothing up, and brings that bead's result.
 func (c *Change) compareEdges(t *bead.Tracked, waits []string, resolve func(string) string) {
+	awaited := t.Awaited()
 	for i, name := range waits {
 		waits[i] = resolve(name)
-		linked := slices.ContainsFunc(t.Edges, func(e bead.Edge) bool { return e.Target == waits[i] && e.Type.Waits() })
-		if !linked && !slices.Contains(c.AddDependsOn, waits[i]) {
+		if !slices.Contains(awaited, waits[i]) && !slices.Contains(c.AddDependsOn, waits[i]) {
 			c.AddDependsOn = append(c.AddDependsOn, waits[i])
 		}
 	}

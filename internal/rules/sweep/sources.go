@@ -34,16 +34,12 @@ func ToRerun(id string, changes []string) (ids []string) {
 
 // Inputs lists those of the history's beads whose results the bead is given: what it waits for or, for a matrix, its children.
 func (h *History) Inputs(t *bead.Tracked) (inputs []*bead.Tracked) {
-	if t.IsMatrix {
-		for _, id := range h.Results.Children(t.ID) {
-			if child := h.Beads[id]; child != nil {
-				inputs = append(inputs, child)
-			}
-		}
-		return inputs
+	ids := h.Results.Children(t.ID)
+	if !t.IsMatrix {
+		ids = t.Awaited()
 	}
-	for _, e := range t.Edges {
-		if input := h.Beads[e.Target]; e.Type.Waits() && input != nil {
+	for _, id := range ids {
+		if input := h.Beads[id]; input != nil {
 			inputs = append(inputs, input)
 		}
 	}

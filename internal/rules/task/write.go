@@ -2,7 +2,6 @@ package task
 
 import (
 	"embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"sync"
 	"text/template"
 
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -24,19 +24,10 @@ var wording = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"fenced":   fenced,
 		"join":     strings.Join,
-		"json":     jsonLine,
+		"json":     bead.EncodeJSON,
 		"noChange": func() string { return NoChange },
 	}).ParseFS(wordingFiles, "wording/*.tmpl"))
 })
-
-// jsonLine writes a value as a planner would, so that it has the form of its answer before it.
-func jsonLine(value any) (string, error) {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return strings.TrimSpace(text.String()), err
-}
 
 // fenced sets a program's output apart, in a fence that nothing in it can close.
 func fenced(text string) string {

@@ -141,11 +141,7 @@ func (l *loader) loadClosed(ctx context.Context) error {
 		for _, t := range beads {
 			l.input.Beads = append(l.input.Beads, t.Bead)
 			l.input.Rejected[t.ID] = t.BlocksAsRejected()
-			for _, e := range t.Edges {
-				if e.Type == bead.ParentChild {
-					wanted = append(wanted, e.Target)
-				}
-			}
+			wanted = append(wanted, t.Parents()...)
 		}
 	}
 	return nil

@@ -63,7 +63,7 @@ func (g *Graph) Comments(ctx context.Context, ref Ref, paging db.Paging) (db.Pag
 
 // LoadComments gives the beads their comments.
 func (v *View) LoadComments(ctx context.Context, beads []*bead.Tracked) error {
-	rows, err := v.Tx.CommentGetMany(ctx, v.Project.ID, idsOf(beads))
+	rows, err := v.Tx.CommentGetMany(ctx, v.Project.ID, bead.IDs(beads))
 	byBead := map[string][]bead.Comment{}
 	for _, r := range rows {
 		byBead[r.BeadID] = append(byBead[r.BeadID], commentOf(r))

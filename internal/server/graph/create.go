@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -11,8 +10,6 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/epic"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
-
-var errDryRun = errors.New("a dry run is rolled back")
 
 // Create stores a bead with its edges, or nothing. A worker's is a follow-up of its own bead.
 func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, key db.Key) (Bead, error) {
@@ -41,13 +38,10 @@ func (g *Graph) CreateMany(ctx context.Context, project string, batch []bead.Key
 		}
 		created, err = db.Once(ctx, e.Tx, key, func() ([]Bead, error) { return createMany(ctx, e, batch) })
 		if err == nil && dryRun {
-			return errDryRun
+			return ErrDryRun
 		}
 		return err
 	})
-	if errors.Is(err, errDryRun) {
-		err = nil
-	}
 	return created, err
 }
 

@@ -5,6 +5,7 @@ package graph
 
 import (
 	"context"
+	"errors"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -35,6 +36,9 @@ func New(database *db.DB, hub *wake.Hub, hooks Hooks) *Graph {
 	return &Graph{db: database, hub: hub, hooks: hooks}
 }
 
+// ErrDryRun is what the function of an edit returns to have it rolled back. Edit and BulkEdit then return nil.
+var ErrDryRun = errors.New("a dry run is rolled back")
+
 // Edit runs fn as one change to a project. fn may be run again.
 func (g *Graph) Edit(ctx context.Context, name string, fn func(e *Edit) error) error {
 	return g.transact(ctx, name, db.Short, func(tx *db.Tx) error { return g.editIn(ctx, tx, name, fn) })
@@ -59,7 +63,10 @@ func (g *Graph) transact(ctx context.Context, name string, limit db.IdleLimit, f
 		return err
 	}
 	defer unlock()
-	return g.db.Write(ctx, limit, fn)
+	if err := g.db.Write(ctx, limit, fn); !errors.Is(err, ErrDryRun) {
+		return err
+	}
+	return nil
 }
 
 func (g *Graph) editIn(ctx context.Context, tx *db.Tx, name string, fn func(e *Edit) error) error {

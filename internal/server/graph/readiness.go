@@ -90,7 +90,7 @@ func (r readiness) propagate(ctx context.Context) error {
 	if err := r.markDependents(ctx, parents, bead.WaitsFor); err != nil {
 		return err
 	}
-	if err := r.markDependents(ctx, slices.Collect(maps.Keys(d.targets)), bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild); err != nil {
+	if err := r.markDependents(ctx, slices.Collect(maps.Keys(d.targets)), structuralEdges...); err != nil {
 		return err
 	}
 	if err := r.markDependents(ctx, slices.Collect(maps.Keys(d.parents)), bead.ParentChild); err != nil {
@@ -165,7 +165,7 @@ func (r readiness) recompute(ctx context.Context, ids []string) error {
 	if err != nil {
 		return err
 	}
-	links, liveChild, err := r.view.Neighbours(ctx, idsOf(beads))
+	links, liveChild, err := r.view.Neighbours(ctx, bead.IDs(beads))
 	if err != nil {
 		return err
 	}

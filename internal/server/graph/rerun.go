@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -27,13 +26,10 @@ func (g *Graph) Rerun(ctx context.Context, project string, r Rerun, key db.Key) 
 	err = g.BulkEdit(ctx, project, nil, func(e *Edit) error {
 		changed, err = db.Once(ctx, e.Tx, key, func() ([]string, error) { return g.rerun(ctx, e, r) })
 		if err == nil && r.DryRun {
-			return errDryRun
+			return ErrDryRun
 		}
 		return err
 	})
-	if errors.Is(err, errDryRun) {
-		err = nil
-	}
 	return changed, err
 }
 

@@ -139,7 +139,7 @@ func editedFields(project int64, t *bead.Tracked) db.BeadUpdateParams {
 func stateColumns(project int64, beads []*bead.Tracked) db.BeadStateUpdateParams {
 	return db.BeadStateUpdateParams{
 		ProjectID:     project,
-		IDs:           idsOf(beads),
+		IDs:           bead.IDs(beads),
 		Versions:      db.Map(beads, func(t *bead.Tracked) int64 { return t.Version }),
 		Statuses:      db.Map(beads, func(t *bead.Tracked) string { return string(t.Status) }),
 		UpdatedAts:    db.Map(beads, func(t *bead.Tracked) time.Time { return t.UpdatedAt }),
@@ -176,7 +176,7 @@ func stateColumns(project int64, beads []*bead.Tracked) db.BeadStateUpdateParams
 func standingColumns(project int64, beads []*bead.Tracked) db.BeadSetStandingParams {
 	return db.BeadSetStandingParams{
 		ProjectID:      project,
-		IDs:            idsOf(beads),
+		IDs:            bead.IDs(beads),
 		Blockers:       db.Map(beads, func(t *bead.Tracked) int { return t.Blockers }),
 		Gated:          db.Map(beads, func(t *bead.Tracked) bool { return t.Gated }),
 		HeldUntil:      db.Map(beads, func(t *bead.Tracked) time.Time { return t.HeldUntil }),

@@ -121,7 +121,7 @@ func (r historyReader) readUpstream(ctx context.Context, beads []*bead.Tracked) 
 		if err := r.readInputs(ctx, beads); err != nil {
 			return nil, err
 		}
-		followed = append(followed, idsOf(beads)...)
+		followed = append(followed, bead.IDs(beads)...)
 		for _, t := range beads {
 			for _, input := range h.Inputs(t) {
 				follow(input)

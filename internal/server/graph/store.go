@@ -88,13 +88,13 @@ func storeInBulk(ctx context.Context, e *Edit, created, updated, relinked []*bea
 		}
 	}
 	for chunk := range slices.Chunk(relinked, chunkSize) {
-		if err := e.Tx.EdgeDeleteOfBeads(ctx, e.Project.ID, idsOf(chunk)); err != nil {
+		if err := e.Tx.EdgeDeleteOfBeads(ctx, e.Project.ID, bead.IDs(chunk)); err != nil {
 			return err
 		}
 		if err := insertEdges(ctx, e.View, chunk); err != nil {
 			return err
 		}
-		if err := e.Tx.BeadSetHasParent(ctx, e.Project.ID, idsOf(chunk), db.Map(chunk, hasParent)); err != nil {
+		if err := e.Tx.BeadSetHasParent(ctx, e.Project.ID, bead.IDs(chunk), db.Map(chunk, hasParent)); err != nil {
 			return err
 		}
 	}

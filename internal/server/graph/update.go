@@ -121,7 +121,7 @@ func (g *Graph) RetryFailed(ctx context.Context, project string) ([]string, erro
 		if e.Project.PauseIsFault {
 			e.Project.Resume()
 		}
-		return idsOf(failed), nil
+		return bead.IDs(failed), nil
 	})
 }
 
@@ -150,7 +150,7 @@ func (g *Graph) Delete(ctx context.Context, ref Ref, reason string, force bool) 
 }
 
 func checkUnneeded(ctx context.Context, v *View, id string) error {
-	edges, err := v.incoming(ctx, []string{id}, bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild)
+	edges, err := v.incoming(ctx, []string{id}, structuralEdges...)
 	if err != nil {
 		return err
 	}

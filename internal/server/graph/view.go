@@ -80,7 +80,7 @@ func (v *View) GetMany(ctx context.Context, ids []string) ([]*bead.Tracked, erro
 // link turns rows into beads, with their edges and what the ready rule asks of their neighbours.
 func (v *View) link(ctx context.Context, rows []*db.Bead) ([]*bead.Tracked, error) {
 	beads := db.Map(rows, v.track)
-	links, liveChild, err := v.Neighbours(ctx, idsOf(beads))
+	links, liveChild, err := v.Neighbours(ctx, bead.IDs(beads))
 	for _, t := range beads {
 		t.Links, t.LiveChild = links[t.ID], liveChild[t.ID]
 		for _, l := range t.Links {
@@ -95,7 +95,7 @@ func (v *View) loadEdges(ctx context.Context, beads []*bead.Tracked) error {
 	if len(beads) == 0 {
 		return nil
 	}
-	rows, err := v.Tx.EdgeList(ctx, v.Project.ID, idsOf(beads))
+	rows, err := v.Tx.EdgeList(ctx, v.Project.ID, bead.IDs(beads))
 	slices.SortStableFunc(rows, func(a, b *db.EdgeListRow) int { return cmp.Compare(a.Position, b.Position) })
 	byID := db.Index(beads, func(t *bead.Tracked) string { return t.ID })
 	for _, r := range rows {
@@ -104,6 +104,9 @@ func (v *View) loadEdges(ctx context.Context, beads []*bead.Tracked) error {
 	}
 	return err
 }
+
+// structuralEdges are the types of edge for which bead.EdgeType.Structural is true.
+var structuralEdges = []bead.EdgeType{bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild}
 
 // incoming lists the edges to the targets: those of the given types, or all.
 func (v *View) incoming(ctx context.Context, targets []string, types ...bead.EdgeType) ([]*db.EdgeListIncomingRow, error) {
@@ -136,7 +139,7 @@ func (v *View) Neighbours(ctx context.Context, ids []string) (links map[string][
 
 // present adds the readiness and the counts that the API returns with the beads' own fields.
 func (v *View) present(ctx context.Context, beads []*bead.Tracked) ([]Bead, error) {
-	rows, err := v.Tx.BeadGetCounts(ctx, v.Project.ID, idsOf(beads))
+	rows, err := v.Tx.BeadGetCounts(ctx, v.Project.ID, bead.IDs(beads))
 	if err != nil {
 		return nil, err
 	}
@@ -156,10 +159,6 @@ func (v *View) presentOne(ctx context.Context, id string) (Bead, error) {
 		return Bead{}, err
 	}
 	return beads[0], nil
-}
-
-func idsOf(beads []*bead.Tracked) []string {
-	return db.Map(beads, func(t *bead.Tracked) string { return t.ID })
 }
 
 // usable refuses a bead that was deleted.

@@ -54,7 +54,7 @@ func takeFenced(ctx context.Context, e *Edit, caller *auth.Caller, id string) (*
 	case err != nil:
 		return nil, err
 	case own.Peer != caller.Peer:
-		return nil, problem.New(problem.Conflict, "superseded", "this attempt at %s is over; the bead is now %s", own.ID, own.Status)
+		return nil, own.SupersededError()
 	case t != own && !t.Hold.NeedsApproval() && workerOf(e, own).escalation(t) != "":
 		return nil, auth.Forbid("%s was approved as it was, so the worker that filed it can no longer change it", t.ID)
 	}

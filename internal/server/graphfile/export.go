@@ -60,7 +60,7 @@ func withLines(ctx context.Context, v *graph.View, beads []*bead.Tracked) ([]*me
 	if err := v.LoadComments(ctx, beads); err != nil {
 		return nil, err
 	}
-	rows, err := v.Tx.BeadLineGet(ctx, v.Project.ID, idsOf(beads))
+	rows, err := v.Tx.BeadLineGet(ctx, v.Project.ID, bead.IDs(beads))
 	if err != nil {
 		return nil, err
 	}

@@ -150,7 +150,7 @@ func contentsOf(t *bead.Tracked) []content {
 
 // reproducibleFields gives the keys of the beads' fields that came from a line or a plan, or that a worker or Heddle changed.
 func reproducibleFields(ctx context.Context, v *graph.View, beads []*bead.Tracked) (map[contentKey]bool, error) {
-	ids, keys := idsOf(beads), map[contentKey]bool{}
+	ids, keys := bead.IDs(beads), map[contentKey]bool{}
 	add := func(id string, fields bead.Fields) {
 		for name, value := range fields {
 			keys[keyOf(id, name, value)] = true

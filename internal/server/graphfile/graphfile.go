@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/graph"
 )
@@ -27,7 +26,3 @@ type LoadPool func(context.Context, *db.Tx, time.Time) (*placement.Pool, error)
 
 // New returns the file side of a graph.
 func New(g *graph.Graph, pool LoadPool) *Files { return &Files{graph: g, pool: pool} }
-
-func idsOf(beads []*bead.Tracked) []string {
-	return db.Map(beads, func(t *bead.Tracked) string { return t.ID })
-}

@@ -3,7 +3,6 @@ package graphfile
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
@@ -47,8 +46,6 @@ type Applied struct {
 	Stale               *sweep.Report // for a dry run that finds any
 }
 
-var errDryRun = errors.New("a dry run is rolled back")
-
 // Apply stores a plan, all or nothing. Applying it again changes nothing.
 func (f *Files) Apply(ctx context.Context, name string, plan *Plan) (result *Applied, err error) {
 	defines := plan.Settings != nil || plan.Fresh
@@ -75,13 +72,10 @@ func (f *Files) Apply(ctx context.Context, name string, plan *Plan) (result *App
 			err = old.handOver(ctx, e, result)
 		}
 		if err == nil && plan.DryRun {
-			err = errDryRun
+			err = graph.ErrDryRun
 		}
 		return err
 	})
-	if errors.Is(err, errDryRun) {
-		err = nil
-	}
 	return result, err
 }
 

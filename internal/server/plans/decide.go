@@ -51,10 +51,10 @@ func Approve(ctx context.Context, e *graph.Edit, t *bead.Tracked) error {
 // release approves the plan's held beads, and says what it did.
 func release(ctx context.Context, e *graph.Edit, plan *Plan) (outcome []string, err error) {
 	held := plan.Held()
-	if err := e.TakeMany(ctx, db.Map(held, idOf)); err != nil || len(held) == 0 {
+	if err := e.TakeMany(ctx, bead.IDs(held)); err != nil || len(held) == 0 {
 		return nil, err
 	}
-	outcome = []string{"let go: " + problem.Few(db.Map(held, idOf))}
+	outcome = []string{"let go: " + problem.Few(bead.IDs(held))}
 	for _, t := range held {
 		if i := slices.IndexFunc(t.Links, bead.Link.Abandoned); i >= 0 {
 			outcome = append(outcome, t.DescribeAbandoned(t.Links[i]))
@@ -106,7 +106,7 @@ func Reject(ctx context.Context, e *graph.Edit, t *bead.Tracked, reason string) 
 		return problem.New(problem.Conflict, "not_held", "the state of the plan %s is %s, so there is nothing to reject", t.ID, state)
 	case planning.Planning, planning.Failed, planning.AwaitingApproval, planning.Rejected:
 	}
-	ids := db.Map(plan.Held(), idOf)
+	ids := bead.IDs(plan.Held())
 	if err := e.TakeMany(ctx, ids); err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Dra
 	if err := f.closeEmptied(ctx); err != nil {
 		return err
 	}
-	members := db.Set(db.Map(plan.Members, idOf))
+	members := db.Set(bead.IDs(plan.Members))
 	return e.Rehearse(ctx, func() error { return applyChanges(ctx, e, proposal.Changes) }, func() error {
 		if err := plan.audit(ctx, e.View); err != nil {
 			return err

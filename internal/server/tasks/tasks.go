@@ -54,7 +54,7 @@ func (s *Tasks) Get(ctx context.Context, host Host) (Task, error) {
 			return Task{}, err
 		}
 		if t.Peer != caller.Peer {
-			return Task{}, problem.New(problem.Conflict, "superseded", "this attempt at %s is over; the bead is now %s", t.ID, t.Status)
+			return Task{}, t.SupersededError()
 		}
 		return write(ctx, v, t, caller.Kind, host)
 	})
