@@ -18,7 +18,7 @@ type Input struct {
 	Settings *dispatch.Settings
 	// Beads are the live beads, and the closed ones that they have edges to. One closed child tells a finished epic from an empty one.
 	Beads []bead.Bead
-	// Busy marks the beads that Heddle has in hand: a peer is at one, its change is on its way, or it is with the validator.
+	// Busy marks the beads that have a running attempt, a change in the merge queue, or a validation under way.
 	Busy map[string]bool
 	// Holds has the kind of hold of each bead that has one, which a plain bead cannot show.
 	Holds map[string]bead.HoldKind

@@ -147,7 +147,7 @@ func (a *auditor) setAside(t *bead.Tracked) verdict {
 	return verdict{}
 }
 
-// keptByPerson gives the verdict on a bead that is for a person to do, or one with no reason. An epic's assignee only answers for it.
+// keptByPerson gives the verdict on a bead that is for a person to do, or one with no reason. An epic's assignee is only its owner.
 func (a *auditor) keptByPerson(t *bead.Tracked) verdict {
 	switch idle := a.Now.Sub(t.UpdatedAt); {
 	case t.Type == bead.Epic:

@@ -49,7 +49,7 @@ func (t *Tracked) HoldForApproval(reason string, now time.Time) {
 	t.Hold = NewHold(HoldApproval, reason, now)
 }
 
-// Approve lets a bead go that was held for approval. Approving one that is not held changes nothing.
+// Approve releases a bead that was held for approval. Approving one that is not held changes nothing.
 func (t *Tracked) Approve() error {
 	switch hold := t.Hold; {
 	case hold.Kind == "":

@@ -8,7 +8,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
-// Landing is what a bead keeps of its way to its project's branch. It is stored in this form.
+// Landing is the state of a bead's changes to its project's branch. It is stored in this form.
 type Landing struct {
 	Underway
 	// Floor is the last attempt whose saved work a later one does not start from.
@@ -30,7 +30,7 @@ type Underway struct {
 	FailedOn string `json:"failedOn,omitempty"`
 }
 
-// Busy reports whether Heddle has the bead in hand: a peer is at it, or its change is on its way.
+// Busy reports whether the bead has a running attempt, or a change in the merge queue.
 func (t *Tracked) Busy() bool { return t.Peer != 0 || t.Landing.Change != 0 }
 
 // Follow brings the bead up to date with its change.

@@ -121,7 +121,7 @@ func (t *Tracked) FollowChildren(now time.Time) {
 	}
 }
 
-// FollowKind deals with a plan's entry that has gained or lost its matrix. What was run, or is running, is other work than it now asks for.
+// FollowKind restarts a bead whose entry has gained or lost its matrix, since any earlier or running attempt did different work.
 func (t *Tracked) FollowKind(before *Tracked, now time.Time) {
 	switch {
 	case t.IsMatrix == before.IsMatrix:

@@ -2,7 +2,7 @@ package bead
 
 import "time"
 
-// Model is a project's live beads in memory, to play out what closing some would release.
+// Model is a project's live beads in memory, to simulate what closing some would unblock.
 type Model struct {
 	beads    map[string]*Tracked
 	incoming map[string][]linkRef       // by target
@@ -42,7 +42,7 @@ func (m *Model) Parents(t *Tracked) (parents []*Tracked) {
 	return parents
 }
 
-// Close closes a bead, and returns the beads whose standing changed, but for those that only lost one of several blockers.
+// Close closes a bead, and returns the beads whose standing changed, except those that only lost one of several blockers.
 func (m *Model) Close(t *Tracked, now time.Time) (changed []*Tracked) {
 	t.SetStatus(Closed, now)
 	t.Standing = t.Stand(false, t.Links)

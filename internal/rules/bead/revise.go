@@ -80,7 +80,7 @@ const LabelWithdrawn = "plan:withdrawn"
 // Withdrawn reports whether the bead has left its plan, and nobody has brought it back.
 func (b *Bead) Withdrawn() bool { return b.Status == Deferred && b.HasLabel(LabelWithdrawn) }
 
-// Withdrawable reports whether the bead could yet be dispatched, and is not one that a person has brought back after it left its plan.
+// Withdrawable reports whether the bead could still be dispatched, and is not one that a person has brought back after it left its plan.
 func (b *Bead) Withdrawable() bool {
 	return b.Status.Live() && (b.Status != Deferred || b.WakesByItself()) && !b.HasLabel(LabelWithdrawn)
 }

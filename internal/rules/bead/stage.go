@@ -6,7 +6,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
-// This file says where a bead stands. The database stores these answers, so that no query repeats a rule.
+// This file says whether a bead is ready or dispatchable, and gives its stage. The database stores these answers, so that no query repeats a rule.
 
 // OnFrontier reports whether the bead is ready, or will be once HeldUntil has passed.
 func (t *Tracked) OnFrontier() bool { return t.Status == Open && t.Listed() && !t.Blocked() }
@@ -20,7 +20,7 @@ func (t *Tracked) Queueable() bool { return t.Workable() && !t.Hold.NeedsApprova
 // WantsWork reports whether nothing but the clock keeps the bead from dispatch.
 func (t *Tracked) WantsWork() bool { return t.Status == Open && t.unclaimedAndFree() }
 
-// ReadyUnqueued reports whether the bead is on the frontier, and is not dispatched all the same.
+// ReadyUnqueued reports whether the bead is on the frontier and yet is not to be dispatched.
 func (t *Tracked) ReadyUnqueued() bool { return t.OnFrontier() && !t.WantsWork() }
 
 func (t *Tracked) unclaimedAndFree() bool {

@@ -38,7 +38,7 @@ type Look struct {
 	Last bool
 	// AgentsInDoubt is true while an agent is silent and has not been declared offline. What is stuck may then only seem so.
 	AgentsInDoubt bool
-	// OwnAgentsStopped is true as a controller stops that takes its agents with it. That work then waits for them is no news.
+	// OwnAgentsStopped is true while a controller and its own agents shut down. Work that then waits for those agents is not announced.
 	OwnAgentsStopped bool
 	// NewsFrom is set for the first look after an upgrade. What is older was in the inbox already, and is not announced.
 	NewsFrom time.Time
@@ -64,7 +64,7 @@ func (s Seen) Compare(look Look) (added []Item, next Seen) {
 			continue
 		case item.Since.Before(look.NewsFrom):
 			sighting.PendingSince = time.Time{}
-		case !sighting.PendingSince.IsZero() && look.believes(item, sighting.PendingSince):
+		case !sighting.PendingSince.IsZero() && look.confirms(item, sighting.PendingSince):
 			sighting.PendingSince = time.Time{}
 			added = append(added, item)
 		}
@@ -73,7 +73,8 @@ func (s Seen) Compare(look Look) (added []Item, next Seen) {
 	return added, next
 }
 
-func (l Look) believes(item Item, firstSeen time.Time) bool {
+// confirms reports whether the item is certain enough to announce. Only a stuck one may be a passing state.
+func (l Look) confirms(item Item, firstSeen time.Time) bool {
 	return item.Kind != Stuck || !l.AgentsInDoubt && (l.Last || l.Now.Sub(firstSeen) >= StuckGrace)
 }
 

@@ -44,9 +44,9 @@ type Item struct {
 	Replaces string
 
 	HoldsWork   bool // a bead that would otherwise be dispatched waits on it
-	AgentsAway  bool // it lasts only until an agent that there is comes back
+	AgentsAway  bool // it ends when a registered agent is back online
 	Dismissible bool // it is about something that has ended
-	Dated       bool // Since stays while the cause lasts, so a later one is another occurrence
+	Dated       bool // Since is fixed while the cause lasts, so a later Since means a new occurrence
 }
 
 // ID joins the parts of an item's id: the noun, the names of the thing, and the cause.

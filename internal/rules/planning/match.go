@@ -26,7 +26,7 @@ type Entry struct {
 	Action Action
 }
 
-// Project is what an answer is set beside.
+// Project holds the beads that a planner's answer is compared with.
 type Project struct {
 	Prefix string
 	// Beads has, by id, the live beads, those in Earlier, and any other whose id the answer has.

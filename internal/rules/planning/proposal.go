@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// Proposal is what a planner's answer came to, when it was taken. It is stored in this form.
+// Proposal is the outcome of a planner's answer, as of when it was accepted. It is stored in this form.
 type Proposal struct {
 	Summary string   `json:"summary,omitempty"`
 	Beads   []Listed `json:"beads,omitempty"`

@@ -79,7 +79,8 @@ func (r Request) Digest() string {
 	for _, d := range r.Documents {
 		var lines []string
 		for line := range strings.Lines(norm.NFC.String(d.Text)) {
-			if line = strings.TrimRightFunc(line, unicode.IsSpace); line != "" {
+			line = strings.TrimRightFunc(line, unicode.IsSpace)
+			if line != "" {
 				lines = append(lines, line)
 			}
 		}

@@ -15,9 +15,9 @@ func (t Table) Compact() (compact Table, shared []string) {
 	}
 	for i, c := range t.Columns {
 		differs := func(l Line) bool { return l.Cells[i] != t.Lines[0].Cells[i] }
-		unspelt := func(l Line) bool { return !spells(l.ID, c.Name, l.Cells[i]) }
+		missingFromID := func(l Line) bool { return !idHasValue(l.ID, c.Name, l.Cells[i]) }
 		switch {
-		case c.IsParam && !slices.ContainsFunc(t.Lines, unspelt):
+		case c.IsParam && !slices.ContainsFunc(t.Lines, missingFromID):
 		case c.IsParam && !slices.ContainsFunc(t.Lines, differs):
 			shared = append(shared, c.Name+"="+t.Lines[0].Cells[i])
 		default:
@@ -30,8 +30,8 @@ func (t Table) Compact() (compact Table, shared []string) {
 	return compact, shared
 }
 
-// spells reports whether a combination's id has the value whole, and not as the start of a longer number.
-func spells(id, name, value string) bool {
+// idHasValue reports whether a combination's id has the value whole, and not as the start of a longer number.
+func idHasValue(id, name, value string) bool {
 	_, rest, found := strings.Cut(id+".", "."+name+"-"+value+".")
 	return found && (rest == "" || rest[0] < '0' || rest[0] > '9')
 }

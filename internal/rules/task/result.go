@@ -35,7 +35,8 @@ func Result(kind Kind, answer string, file []byte) []byte {
 	text, written := []byte("{}"), object{}
 	if len(file) > 0 {
 		var err error
-		if text, err = peer.ResultText(file); err != nil || json.Unmarshal(text, &written) != nil || written == nil {
+		text, err = peer.ResultText(file)
+		if err != nil || json.Unmarshal(text, &written) != nil || written == nil {
 			return file
 		}
 	}
@@ -50,7 +51,8 @@ func Result(kind Kind, answer string, file []byte) []byte {
 		said = verdict(answer, "met")
 	case kind == Plan && written["beads"] == nil:
 		var broken string
-		if said, broken = plan(answer); broken != "" {
+		said, broken = plan(answer)
+		if broken != "" {
 			return []byte(broken) // Its reader then tells the planner where the fault is.
 		}
 	}

@@ -181,7 +181,7 @@ func fieldPath(node parse.Node) []string {
 func (c checker) checkFields(node parse.Node, path []string) error {
 	for _, name := range path {
 		if _, known := fields[name]; !known {
-			return c.refuse(node, "there is no field .%s: docs/tasks.md lists them, such as .ID, .Title, .Description and .Default", name)
+			return c.refuse(node, "there is no field .%s: docs/coders.md lists them, such as .ID, .Title, .Description and .Default", name)
 		}
 	}
 	return nil

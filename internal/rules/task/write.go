@@ -60,10 +60,12 @@ func (t Templates) Write(kind Kind, data Data) (text string, err error) {
 		return "", err
 	}
 	d := data.bounded()
-	if d.Context, err = execute(wording().Lookup(string(kind)+".context"), d); err != nil {
+	d.Context, err = execute(wording().Lookup(string(kind)+".context"), d)
+	if err != nil {
 		return "", err
 	}
-	if d.Instructions, err = execute(wording().Lookup(string(kind)+".instructions"), d); err != nil {
+	d.Instructions, err = execute(wording().Lookup(string(kind)+".instructions"), d)
+	if err != nil {
 		return "", err
 	}
 	d.Default = d.Context + "\n" + d.Instructions

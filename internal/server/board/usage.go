@@ -34,16 +34,20 @@ func (r *Reader) Usage(ctx context.Context, project string, f UsageFilter) (Usag
 // SumUsage is Reader.Usage inside a transaction.
 func SumUsage(ctx context.Context, v *graph.View, f UsageFilter) (u Usage, err error) {
 	selection := ledger.Selection{ProjectID: v.Project.ID, Since: f.Since}
-	if selection.Beads, err = usageScope(ctx, v, f.BeadID); err != nil {
+	selection.Beads, err = usageScope(ctx, v, f.BeadID)
+	if err != nil {
 		return u, err
 	}
-	if u.Sum, err = selection.Total(ctx, v.Tx); err != nil {
+	u.Sum, err = selection.Total(ctx, v.Tx)
+	if err != nil {
 		return u, err
 	}
-	if u.Budgets, err = ledger.Budgets(ctx, v.Tx, &v.Project.Project, f.BeadID, v.Now); err != nil || f.By == "" {
+	u.Budgets, err = ledger.Budgets(ctx, v.Tx, &v.Project.Project, f.BeadID, v.Now)
+	if err != nil || f.By == "" {
 		return u, err
 	}
-	if u.Groups, err = selection.Groups(ctx, v.Tx, f.By); err != nil || f.By != ledger.ByBead && f.By != ledger.ByEpic {
+	u.Groups, err = selection.Groups(ctx, v.Tx, f.By)
+	if err != nil || f.By != ledger.ByBead && f.By != ledger.ByEpic {
 		return u, err
 	}
 	beads, err := v.Tx.BeadGetMany(ctx, v.Project.ID, db.Map(u.Groups, func(s *ledger.Sum) string { return s.Key }))

@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// This file is all that the graph knows of attempts: one begins, files beads, and ends.
+// This file applies the start of an attempt, the beads that it files, and its end.
 
 // Start is a peer that was reserved for a request.
 type Start struct {
@@ -74,8 +74,8 @@ func (a Attempts) Take(ctx context.Context, beadIDs []string) error {
 	return a.edit.takeWith(ctx, beadIDs, a.read)
 }
 
-// read reads the whole of a bead that anything holds, or that is not plainly at work. Of the others, which are nearly all, it reads the
-// state, and the edges if one leads to a parent: an ending changes nothing else in them, and they have no open prerequisite to look up.
+// read reads a bead in full only if it is blocked, gated, being validated or set aside by its worker. For all others it reads just the state,
+// and the edges if it has a parent: an ending changes nothing else in such a bead, and it has no open prerequisite to look up.
 func (a Attempts) read(ctx context.Context, ids []string) ([]*bead.Tracked, error) {
 	v := a.edit.View
 	rows, err := v.Tx.BeadStateGetMany(ctx, v.Project.ID, ids)

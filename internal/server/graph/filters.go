@@ -9,7 +9,7 @@ import (
 )
 
 // Statuses and types are open sets, since a file may bring any. So a filter by one that
-// is not known is refused only if no bead has it: an empty list would hide the slip.
+// is not known is refused only if no bead has it: an empty list would hide the typo.
 
 // readStatuses reads the statuses of a filter, which commas may separate.
 func readStatuses(ctx context.Context, v *View, given []string) (statuses []string, err error) {

@@ -12,7 +12,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/events"
 )
 
-// Approve lets a taken bead go that is held for approval.
+// Approve releases a taken bead that is held for approval.
 func Approve(e *Edit, t *bead.Tracked) error {
 	if t.Hold.NeedsApproval() {
 		e.note(t, "bead.approved", "it was held: "+t.Hold.Reason)

@@ -142,7 +142,7 @@ func (x inboxReader) resolvingCommands(t *bead.Tracked) []string {
 	}
 }
 
-// unfinishedItems lists the epics that no validator will move on, and the like of other types. One for which no validation
+// unfinishedItems lists the epics, and other undispatched parents, that no validator will close. One for which no validation
 // has started is listed only if work waits for it or a validator could judge it, since a tracker's long history has many.
 func (x inboxReader) unfinishedItems(ctx context.Context) (items []inbox.Item, err error) {
 	v := x.view
@@ -199,7 +199,7 @@ func (x inboxReader) unfinishedItem(t *bead.Tracked, complete bool) inbox.Item {
 	return item
 }
 
-// unattendedItems lists the beads that are under way with nobody. A coding agent that crashed leaves such beads in a bd file.
+// unattendedItems lists the beads that are in progress with no worker and no assignee. A coding agent that crashed leaves such beads in a bd file.
 func (x inboxReader) unattendedItems(ctx context.Context) (items []inbox.Item, err error) {
 	v := x.view
 	rows, err := v.Tx.InboxListUnattended(ctx, v.Project.ID, v.Now)

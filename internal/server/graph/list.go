@@ -57,7 +57,7 @@ type ReadyFilter struct {
 	Match
 	Dispatchable bool
 	Ancestor     string
-	Order        search.Order // Priority, if it is empty. Only Graph.Ready heeds it.
+	Order        search.Order // Priority, if it is empty. Only Graph.Ready uses it.
 	unattended   bool         // leave out an epic whose validator is running
 }
 
@@ -125,7 +125,7 @@ func listReady(ctx context.Context, v *View, f ReadyFilter, paging db.Paging) ([
 }
 
 // anyCase makes a pattern that matches the text itself, in any case. Postgres
-// folds only ASCII in a database with the C locale, so each letter's cases are spelt out.
+// folds only ASCII in a database with the C locale, so each letter's cases are listed.
 func anyCase(text string) string {
 	var pattern strings.Builder
 	for _, r := range text {

@@ -12,7 +12,7 @@ import (
 // idSource gives out the ids of an edit's new beads, until its next Flush.
 type idSource struct {
 	edit      *Edit
-	lastChild map[string]*big.Int // by parent. A file may bring a number of any length.
+	lastChild map[string]*big.Int // This is by parent. An imported child's number may have any length.
 }
 
 // next returns PARENT.n under a parent, and otherwise the prefix with a few random characters.

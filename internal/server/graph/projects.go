@@ -193,7 +193,7 @@ func (g *Graph) ReleaseDispatch(ctx context.Context, name string, stopPeers bool
 		}
 		peers, err := e.Tx.PeerListOfProject(ctx, e.Project.ID)
 		for _, p := range peers {
-			// No run started one that is on request. One that has exited is only storing its work, which a stop would waste.
+			// A planner was started by a request and not by the run. A peer that has exited is storing its work, which a stop would lose.
 			if !p.Kind.Rules().OnRequest && p.State != peer.Exited {
 				e.stops = append(e.stops, stop{p.ID, "the run that started it was stopped"})
 			}

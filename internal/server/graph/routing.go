@@ -9,7 +9,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
 
-// track is Track for a bead of which the rules of dispatch may be asked.
+// track is Track with the project's routing, which the rules of dispatch need.
 func (v *View) track(row *db.Bead) *bead.Tracked { return v.route(Track(row)) }
 
 // route gives a bead the routing by which the project's stored beads were queued.

@@ -1,4 +1,4 @@
-// Package graphfile owns the traffic between a project's graph and its files: importing and exporting a bd file,
+// Package graphfile moves a project's graph to and from its files: importing and exporting a bd file,
 // applying a plan, starting afresh, and the memories that travel in the bd file. The rules in merge and beadsfile
 // decide what a line means, and graph stores the beads. It knows nothing of the queue or of peers' placement.
 package graphfile

@@ -107,24 +107,29 @@ func (f *Files) applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, create
 	if err := p.apply(ctx, plan.Beads); err != nil || !plan.DryRun {
 		return result, err
 	}
-	family, err := e.Family(ctx, plan.Only)
+	return result, f.preview(ctx, e, plan.Only, result)
+}
+
+// preview adds to a dry run's result what is stale and what would run, of a bead's family or, for "", of the whole project.
+func (f *Files) preview(ctx context.Context, e *graph.Edit, only string, result *Applied) error {
+	family, err := e.Family(ctx, only)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	stale, err := graph.FindStale(ctx, e.View, family)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if stale.Count > 0 {
 		result.Stale = &stale
 	}
 	live, err := e.All(ctx, db.BeadListParams{Live: true})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	spending, err := ledger.Spending(ctx, e.Tx, e.Project.ID, e.Project.Settings.Budget, e.Now)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, o := range e.Project.Rules().Halted() {
 		if o.Code == "paused" { // A run turns dispatch on by itself, but ends no pause.
@@ -133,14 +138,15 @@ func (f *Files) applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, create
 	}
 	var pool *placement.Pool
 	if e.Project.Settings.UsesGPUs() {
-		if pool, err = f.pool(ctx, e.Tx, e.Now); err != nil {
-			return nil, err
+		pool, err = f.pool(ctx, e.Tx, e.Now)
+		if err != nil {
+			return err
 		}
 	}
 	scope := db.Set(family)
 	unpaused := admit.Project{Name: e.Project.Name, Settings: &e.Project.Settings, Spending: spending, Now: e.Now}
 	result.Preview = new(schedule.Rehearse(unpaused, live, func(id string) bool { return family == nil || scope[id] }, pool))
-	return result, nil
+	return nil
 }
 
 // checkFolder refuses a plan from a folder that the project does not belong to.

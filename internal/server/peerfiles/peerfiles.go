@@ -27,7 +27,7 @@ type Folders struct {
 	graph *graph.Graph
 }
 
-// New makes it.
+// New returns a finder of peers' folders.
 func New(database *db.DB, f *fleet.Fleet, g *graph.Graph) *Folders {
 	return &Folders{db: database, fleet: f, graph: g}
 }
@@ -115,9 +115,11 @@ func ofChildren(ctx context.Context, v *graph.View, id string, paging db.Paging)
 	if err := paging.Position(&q.After); err != nil {
 		return page, err
 	}
-	if absent, err := v.Tx.PeerFilesListChildrenElsewhere(ctx, id, v.Project.ID); err != nil {
+	absent, err := v.Tx.PeerFilesListChildrenElsewhere(ctx, id, v.Project.ID)
+	if err != nil {
 		return page, err
-	} else if len(absent) > 0 { // The rest must not pass for the whole.
+	}
+	if len(absent) > 0 { // A list of only the other children's files would look complete.
 		return page, graph.FilesElsewhere(absent)
 	}
 	rows, err := v.Tx.PeerFilesListOfChildren(ctx, q)
@@ -161,7 +163,7 @@ func (s *Folders) OfRun(ctx context.Context, id string, paging db.Paging) (page 
 	return page, err
 }
 
-// folders leaves out the peers that have nothing to tell of files.
+// folders leaves out the peers that left no files and have no note about any.
 func folders(ctx context.Context, tx *db.Tx, peers []*db.Peer, name func(*db.Peer) string) (list []Folder, _ error) {
 	left, err := fleet.ReadLeft(ctx, tx, db.Map(peers, func(p *db.Peer) peer.ID { return p.ID }))
 	for _, p := range peers {

@@ -35,7 +35,8 @@ func Brief(ctx context.Context, v *graph.View, of graph.Brief) (brief task.Plann
 		return brief, err
 	}
 	brief = project.Brief(plan.Request, &v.Project.Settings, scope)
-	if brief.LastAnswer, err = lastAnswer(ctx, v, of.LastFailure); err != nil || !plan.Request.Replan {
+	brief.LastAnswer, err = lastAnswer(ctx, v, of.LastFailure)
+	if err != nil || !plan.Request.Replan {
 		return brief, err
 	}
 	report, err := auditScope(ctx, v, plan.Request)

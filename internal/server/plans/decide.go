@@ -82,7 +82,8 @@ func applyProposed(ctx context.Context, e *graph.Edit, changes []planning.Change
 	var applied []string
 	for i := range changes {
 		c := &changes[i]
-		if c.Skipped = backlog.Obstacle(c); c.Skipped != "" {
+		c.Skipped = backlog.Obstacle(c)
+		if c.Skipped != "" {
 			outcome = append(outcome, c.ID+" "+c.Skipped+", and was left alone")
 			continue
 		}

@@ -78,7 +78,7 @@ func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Dra
 		return err
 	}
 	f := &filer{edit: e, plan: plan, mark: plan.Request.Mark(), earlier: db.Index(rows, func(r *db.PlannedBead) string { return r.BeadID })}
-	if err := f.noteTwins(ctx, entries); err != nil {
+	if err := f.noteSameTitles(ctx, entries); err != nil {
 		return err
 	}
 	if err := f.store(ctx, entries); err != nil {
@@ -96,8 +96,8 @@ func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Dra
 	})
 }
 
-// noteTwins points out the new beads that have another's title.
-func (f *filer) noteTwins(ctx context.Context, entries []planning.Entry) error {
+// noteSameTitles points out the new beads that have another's title.
+func (f *filer) noteSameTitles(ctx context.Context, entries []planning.Entry) error {
 	twins, err := f.edit.Tx.PlanningListTitled(ctx, f.edit.Project.ID, db.Map(entries, func(entry planning.Entry) string { return entry.Title }))
 	listed := db.Set(f.plan.Proposal.IDs())
 	for _, entry := range entries {
@@ -168,7 +168,8 @@ func (f *filer) take(entry *planning.Entry, i int) (*bead.Tracked, error) {
 	was, since := t.Clone().Bead, time.Time{} // If another controller planned it, its stamps show what has been edited since.
 	if earlier != nil {
 		since = earlier.PlannedAt
-		if was, err = earlier.Entry.Build(by, e.Now); err != nil {
+		was, err = earlier.Entry.Build(by, e.Now)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -18,10 +18,10 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// Plans are those of one database.
+// Plans reads and requests the plans of one database.
 type Plans struct{ graph *graph.Graph }
 
-// New makes them.
+// New returns the plans of a graph's projects.
 func New(g *graph.Graph) *Plans { return &Plans{graph: g} }
 
 // Plan is a plan as it stands.
@@ -95,7 +95,8 @@ func (p *Plans) Request(ctx context.Context, project string, request planning.Re
 		if err != nil {
 			return err
 		}
-		if plan, err = flushAndRead(ctx, e, id); err != nil {
+		plan, err = flushAndRead(ctx, e, id)
+		if err != nil {
 			return err
 		}
 		return replace(ctx, e, same, planning.Failed, plan)
@@ -186,7 +187,8 @@ func read(ctx context.Context, v *graph.View, id string) (*Plan, error) {
 	}
 	plan := &Plan{Request: planning.Request{Documents: row.Documents, Replan: row.Replan, Epic: row.Epic}}
 	plan.Proposal, plan.Approved = row.Proposal, row.Approved
-	if plan.Bead, err = v.Get(ctx, id); err != nil {
+	plan.Bead, err = v.Get(ctx, id)
+	if err != nil {
 		return nil, err
 	}
 	members, err := v.Tx.PlannedBeadList(ctx, v.Project.ID, id)

@@ -20,7 +20,8 @@ func proposeChanges(ctx context.Context, e *graph.Edit, plan *Plan, answer []bea
 		return err
 	}
 	proposal := plan.Proposal
-	if proposal.Changes, proposal.Notes, err = backlog.Changes(answer); err != nil {
+	proposal.Changes, proposal.Notes, err = backlog.Changes(answer)
+	if err != nil {
 		return problem.Under(err, "beads")
 	}
 	before, err := auditScope(ctx, e.View, plan.Request)

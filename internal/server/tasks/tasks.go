@@ -23,7 +23,7 @@ import (
 // Tasks writes the tasks of one database's beads.
 type Tasks struct{ graph *graph.Graph }
 
-// New makes it.
+// New returns a writer of tasks for a graph's beads.
 func New(g *graph.Graph) *Tasks { return &Tasks{graph: g} }
 
 // Task is what a coder is given.
