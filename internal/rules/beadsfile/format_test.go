@@ -132,6 +132,7 @@ func FuzzWhatIsReadCanBeStoredAndWrittenBack(f *testing.F) {
 	f.Add(`{"id":"a","title":"A","status":"closed","updated_at":"2026-01-01"}` + "\n" + `{"id":"b","title":"B","closed_at":"2026-01-01","updated_at":"2026-01-01"}`)
 	f.Add(`{"id":"a","title":"A","metadata":{"heddle":"theirs"}}` + "\n" + `{"id":"a","title":"A","metadata":[1, 2]}`)
 	f.Add(`{"id":7,"title":"\ud800\u0000","title":"twice","due_at":"9999-12-31T23:00:00-08:00","labels":{},"comments":[1,{}]}`)
+	f.Add(`{"id":"a","title":"A","status":"closed","metadata":{"heddle":{"ran":{"inputs":"{\"b\":\"-\"}","reopened":"2030-01-01T00:00:00Z"},"stamps":{}}}}`)
 	f.Add("\uFEFF" + `{"_type":"memory","key":"k","value":"v"}` + "\r\n=======")
 	f.Fuzz(func(t *testing.T, text string) {
 		skimmed, err := beadsfile.Skim(strings.NewReader(text))

@@ -1,6 +1,7 @@
 package identity_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -119,4 +120,18 @@ func TestARemoteThatIsAFolderIsToldFromAURL(t *testing.T) {
 			t.Errorf("%s: got %q, %t", url, dir, isLocal)
 		}
 	}
+}
+
+func FuzzARemoteKeepsNoCredentials(f *testing.F) {
+	f.Add("https://", "alice:p/a#ss", "forge.example:8443/alice/exp.git")
+	f.Add("", "git", "forge.example:alice/exp?token=1")
+	f.Fuzz(func(t *testing.T, scheme, user, address string) {
+		const secret = "s3cr3t"
+		if scheme != "" && scheme != "https://" || strings.Contains(strings.ToLower(address), secret) {
+			return
+		}
+		if remote := identity.Remote(scheme + secret + user + secret + "@" + address); strings.Contains(remote, secret) {
+			t.Errorf("the remote is %q", remote)
+		}
+	})
 }

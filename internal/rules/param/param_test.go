@@ -99,3 +99,26 @@ func TestEachCombinationHasASlugOfItsOwnThatCanNameAFolder(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAcceptedParametersAreStableAndNameAFolder(f *testing.F) {
+	f.Add(`{"rate": 1e-3, "learning-rate": "../\u00fc\n", "on": true}`)
+	f.Add(`{"a": "\ud800", "a": 0.10}`)
+	folderName := regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,119}$`)
+	f.Fuzz(func(t *testing.T, text string) {
+		set, err := param.Parse(text)
+		if err != nil || set == "" {
+			return
+		}
+		if again, err := param.Parse(string(set)); err != nil || again != set {
+			t.Errorf("%s is read again as %s, with %v", set, again, err)
+		}
+		if slug := set.Values().Slug(); !folderName.MatchString(slug) {
+			t.Errorf("%s has the slug %q", set, slug)
+		}
+		for name, value := range set.Env() {
+			if strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
+				t.Errorf("%q=%q cannot be in an environment", name, value)
+			}
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package sweep_test
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -134,4 +136,25 @@ func TestAnInputThatRanAgainMakesStaleWhateverWaitedForIt(t *testing.T) {
 			t.Errorf("the edge %v to %v gives %q, want %q", c.edge, c.input, got, c.want)
 		}
 	}
+}
+
+func FuzzAnyOutputGivesDistinctColumnsAndNoFormula(f *testing.F) {
+	f.Add(`{"rate": "=1+1", "a": {"b": -2}, "a.b": [1], "output": {"rate": null}, "": {}}`)
+	f.Add(`" @x"`)
+	f.Fuzz(func(t *testing.T, output string) {
+		if !json.Valid([]byte(output)) {
+			return
+		}
+		var text strings.Builder
+		testkit.Must(0, sweep.NewTable([]sweep.Row{row("a", `{"rate": 1}`, output), row("b", ``, `1`)}).WriteCSV(&text))
+		records := testkit.Must(csv.NewReader(strings.NewReader(text.String())).ReadAll())
+		if header := slices.Sorted(slices.Values(records[0])); len(slices.Compact(header)) < len(records[0]) {
+			t.Errorf("two columns have one name: %q", records[0])
+		}
+		for _, cell := range slices.Concat(records...) {
+			if strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 && !param.IsNumber(cell) {
+				t.Errorf("a spreadsheet would run %q", cell)
+			}
+		}
+	})
 }
