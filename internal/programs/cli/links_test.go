@@ -18,9 +18,8 @@ var (
 	notInAnchor  = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
-func prose(path string) (string, error) {
-	text, err := os.ReadFile(path)
-	return codeBlock.ReplaceAllString(string(text), ""), err
+func prose(path string) string {
+	return codeBlock.ReplaceAllString(string(testkit.Must(os.ReadFile(path))), "")
 }
 
 // anchors returns those that GitHub gives a page's headings.
@@ -38,15 +37,15 @@ func TestEveryLinkOfTheManualLeadsToAPageAndItsHeading(t *testing.T) {
 	}
 	linked := map[string]bool{filepath.Join(repository, "README.md"): true}
 	for _, page := range pages {
-		for _, link := range relativeLink.FindAllStringSubmatch(testkit.Must(prose(page)), -1) {
+		for _, link := range relativeLink.FindAllStringSubmatch(prose(page), -1) {
 			target, anchor := page, link[2]
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(page), link[1])
 				linked[target] = true
 			}
-			if text, err := prose(target); err != nil {
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if anchor != "" && !slices.Contains(anchors(text), anchor) {
+			} else if anchor != "" && !slices.Contains(anchors(prose(target)), anchor) {
 				t.Errorf("%s: %s has no heading #%s", page, target, anchor)
 			}
 		}
