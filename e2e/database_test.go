@@ -83,7 +83,11 @@ func (o outage) wantUnready(cause string) {
 
 func (o outage) wantDoctor(verdict, text string) {
 	o.t.Helper()
-	doctor := o.Heddle("doctor", "--json")
+	o.wantOfDoctor(o.Heddle("doctor", "--json"), verdict, text)
+}
+
+func (o outage) wantOfDoctor(doctor *rig.Process, verdict, text string) {
+	o.t.Helper()
 	doctor.Wait()
 	if got := gjson.Get(doctor.Stdout(), `#(check=="database")`); got.Get("verdict").Str != verdict || !strings.Contains(got.Get("detail").Str, text) {
 		o.t.Errorf("doctor says %s, want %s with %q", got, verdict, text)
@@ -218,7 +222,16 @@ func TestAQuotaThatOnlyWritesRevealFailsReadinessUntilOneSucceeds(t *testing.T) 
 		o.wantWrite(http.StatusServiceUnavailable, "disk is full")
 		o.want(http.MethodGet, "/readyz", "", http.StatusServiceUnavailable, "disk is full")
 	}
-	o.wantDoctor("failed", "disk is full")
+	// A refusal that only writes meet is forgotten after a quiet period, so they go on for as long as doctor takes.
+	doctor := o.Heddle("doctor", "--json")
+	testkit.Eventually(t, func() error {
+		o.wantWrite(http.StatusServiceUnavailable, "disk is full")
+		if !doctor.Ended() {
+			return fmt.Errorf("%s is still running", doctor)
+		}
+		return nil
+	})
+	o.wantOfDoctor(doctor, "failed", "disk is full")
 
 	administer(t, database, "DROP TRIGGER quota ON bead_details")
 	o.wantWrite(http.StatusCreated, "")
