@@ -88,7 +88,7 @@ func TestWhatUsersAndWorkersWroteReachesATerminalAsText(t *testing.T) {
 
 	d.addEvents([]client.Event{{Kind: "bead.closed", BeadID: "a" + hostile, Detail: hostile}})
 	d.show(client.Progress{Attempts: []client.RunningAttempt{running(hostile, hostile)}}, at(1))
-	(&projectRun{runner: &runner{con: d.con}}).printFailure(failure{ID: hostile, Title: hostile, Cause: hostile, Peer: &client.Peer{}, LogTail: hostile + "last"})
+	(&projectRun{con: d.con}).printFailure(failure{ID: hostile, Title: hostile, Cause: hostile, Peer: &client.Peer{}, LogTail: hostile + "last"})
 
 	if got := out.String(); strings.ContainsAny(got, "\x1b\a") || !strings.Contains(got, `\x1b[2J`) || !strings.Contains(got, "│ last") {
 		t.Errorf("it printed %q", got)

@@ -34,13 +34,13 @@ func (p *projectRun) drive(ctx context.Context) error {
 		return err
 	}
 	if !watch.progress.Settled {
-		err = p.startAgents(ctx)
+		err = p.conn.startAgents(ctx)
 	}
 	if err == nil {
 		err = watch.waitUntilDone(ctx)
 	}
 	stopRenewing()
-	interrupted := ctx.Err() != nil && (p.stack == nil || !p.stack.Failed())
+	interrupted := ctx.Err() != nil && (p.conn.stack == nil || !p.conn.stack.Failed())
 	if err != nil && !interrupted {
 		return err // The lease expires by itself.
 	}
@@ -48,7 +48,7 @@ func (p *projectRun) drive(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*stopTimeout)
 	defer cancel()
 	// Some items are there only while the project dispatches.
-	waiting, err := client.Collect(p.api.Inbox(ctx, client.ListInboxParams{Project: &p.name, Only: &p.only, WithAgents: new(true), Limit: new(client.MaxLimit)}), 0)
+	waiting, err := client.Collect(p.api.Inbox(ctx, client.ListInboxParams{Project: &p.name, Only: &p.options.only, WithAgents: new(true), Limit: new(client.MaxLimit)}), 0)
 	if err := errors.Join(err, p.release(ctx, interrupted)); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (p *projectRun) lease(ctx context.Context) (stop func(), err error) {
 	renew := func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 		defer cancel()
-		_, err := p.api.LeaseDispatchWithResponse(ctx, p.name, client.DispatchLeaseRequest{TTL: leaseDuration.String(), Only: p.only, Source: p.file.Source()})
+		_, err := p.api.LeaseDispatchWithResponse(ctx, p.name, client.DispatchLeaseRequest{TTL: leaseDuration.String(), Only: p.options.only, Source: p.file.Source()})
 		return err
 	}
 	if err := renew(ctx); err != nil {
@@ -101,39 +101,39 @@ func (p *projectRun) lease(ctx context.Context) (stop func(), err error) {
 // unless the project dispatches by itself and would only start them again.
 func (p *projectRun) release(ctx context.Context, interrupted bool) error {
 	stopPeers := interrupted && !p.dispatches
-	if interrupted && p.showsProgress() {
+	if interrupted && p.conn.showsProgress() {
 		p.con.Printf("Interrupted: stopping. Ctrl-C again leaves at once.\n")
 	}
 	if _, err := p.api.ReleaseDispatchWithResponse(ctx, p.name, &client.ReleaseDispatchParams{StopPeers: &stopPeers}); err != nil {
 		return err
 	}
 	switch {
-	case interrupted && p.ownsStack():
-		return p.stack.StopAgents()
+	case interrupted && p.conn.ownsStack():
+		return p.conn.stack.StopAgents()
 	case stopPeers:
-		return p.awaitRemoval(ctx, client.ListPeersParams{Project: &p.name})
+		return p.conn.awaitRemoval(ctx, client.ListPeersParams{Project: &p.name})
 	}
 	return nil
 }
 
 // awaitRemoval waits until none of the given peers holds a slot, except those that their agents cannot remove.
-func (r *runner) awaitRemoval(ctx context.Context, peers client.ListPeersParams) error {
+func (c *connection) awaitRemoval(ctx context.Context, peers client.ListPeersParams) error {
 	for began, reported := time.Now(), false; ; {
-		peer, unremovable, err := localstack.FindLeaving(ctx, r.api, peers)
+		peer, unremovable, err := localstack.FindLeaving(ctx, c.api, peers)
 		if err != nil {
 			return err
 		}
 		switch waited := time.Since(began); {
 		case peer == nil:
-			if len(unremovable) > 0 && !r.ownsStack() { // A stack says so itself as it ends.
-				r.con.Warnf("%s", localstack.DescribeUnremovable(unremovable))
+			if len(unremovable) > 0 && !c.ownsStack() { // A stack says so itself as it ends.
+				c.con.Warnf("%s", localstack.DescribeUnremovable(unremovable))
 			}
 			return nil
 		case waited > stopTimeout:
 			return fmt.Errorf("agent %s has still not removed peer %s; `heddle agents` shows whether it is online", peer.AgentID, peer.ID)
 		case waited > 2*time.Second && !reported:
 			reported = true
-			r.con.Notef("Waiting for workers to stop, such as peer %s on %s (Ctrl-C stops waiting)\n", peer.ID, peer.AgentID)
+			c.con.Notef("Waiting for workers to stop, such as peer %s on %s (Ctrl-C stops waiting)\n", peer.ID, peer.AgentID)
 		}
 		if err := sleep(ctx, pollInterval); err != nil {
 			return err

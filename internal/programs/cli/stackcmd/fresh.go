@@ -15,12 +15,12 @@ import (
 // confirmFresh refuses, unless --yes is given, to delete what only the controller
 // has. Outside the local stack the history may be a team's, so it always asks.
 func (p *projectRun) confirmFresh(ctx context.Context, plan client.Plan) error {
-	if err := p.readUnlanded(ctx); err != nil || !p.fresh || !p.exists || p.yes {
+	if err := p.readUnlanded(ctx); err != nil || !p.options.fresh || !p.exists || p.options.yes {
 		return err
 	}
 	dryRunResult, err := p.dryRunPlan(ctx, plan)
 	dryRunResult = p.unlanded.AddTo(dryRunResult)
-	if err != nil || dryRunResult.LostCount == 0 && p.stack != nil {
+	if err != nil || dryRunResult.LostCount == 0 && p.conn.stack != nil {
 		return err
 	}
 	reply, err := p.api.GetProgressWithResponse(ctx, p.name, nil)
@@ -38,7 +38,7 @@ func (p *projectRun) confirmFresh(ctx context.Context, plan client.Plan) error {
 
 // readUnlanded notes the workers' work that --fresh would lose, while the project is still there to ask.
 func (p *projectRun) readUnlanded(ctx context.Context) (err error) {
-	if p.fresh && p.exists {
+	if p.options.fresh && p.exists {
 		p.unlanded, err = filecmd.ReadUnlanded(ctx, p.api, p.name)
 	}
 	return err
@@ -48,9 +48,9 @@ func (p *projectRun) readUnlanded(ctx context.Context) (err error) {
 func (p *projectRun) printLost(result client.PlanResult) {
 	switch {
 	case result.LostCount == 0:
-	case p.dryRun:
+	case p.options.dryRun:
 		p.con.Printf("--fresh would delete these, which the folder lacks, and so needs --yes:%s%s\n", filecmd.ListLost(result), p.unlanded.RefsNote())
-	case p.showsProgress():
+	case p.conn.showsProgress():
 		p.con.Printf("Deleted these, which the folder lacked:%s%s\n", filecmd.ListLost(result), p.unlanded.RefsNote())
 	}
 }
@@ -69,10 +69,10 @@ func (p *projectRun) clear(ctx context.Context, plan client.Plan) error {
 	if err := p.stopPlanners(ctx, pause.Reason); err != nil {
 		return err
 	}
-	if err := p.startAgents(ctx); err != nil {
+	if err := p.conn.startAgents(ctx); err != nil {
 		return err
 	}
-	if err := p.awaitRemoval(ctx, client.ListPeersParams{Project: &p.name}); err != nil {
+	if err := p.conn.awaitRemoval(ctx, client.ListPeersParams{Project: &p.name}); err != nil {
 		return err
 	}
 	// A worker may have filed a bead, or left work, before it stopped.

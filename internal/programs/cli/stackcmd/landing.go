@@ -23,7 +23,7 @@ func (w *watch) readQueue(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	branch, err := w.readBranch(ctx)
+	branch, err := w.run.readBranch(ctx)
 	if branch != nil {
 		w.display.queue = branch.Queue
 	}

@@ -54,7 +54,7 @@ func TestManyAttemptsDoNotPushTheQueueOffThePanel(t *testing.T) {
 
 func TestARunWaitsForARemoteOnlyIfThatHasWorked(t *testing.T) {
 	for _, reached := range []bool{false, true} {
-		w := &watch{projectRun: &projectRun{runner: &runner{}}, reachedRemote: reached, stalledSince: epoch}
+		w := &watch{run: &projectRun{conn: &connection{}}, reachedRemote: reached, stalledSince: epoch}
 		w.progress = client.Progress{Stalled: true, Dispatchable: 1, Obstacles: []client.Obstacle{{Code: landing.CodeUnreachable}}}
 		if ends := w.endsStalled(epoch.Add(time.Minute)); ends == reached {
 			t.Errorf("with the remote reached before (%t), the run's ending is %t", reached, ends)

@@ -116,12 +116,12 @@ func (p *projectRun) buildOutcome(ctx context.Context, w *watch, interrupted boo
 	if err != nil {
 		return o, err
 	}
-	if o.Branch != nil && w.stuck != nil && p.stack != nil {
+	if o.Branch != nil && w.stuck != nil && p.conn.stack != nil {
 		o.noGit = gitmirror.Check(ctx)
 	}
 	// A dry run of the stored project finds what is left and why, and what is under --only.
-	if cameToEnd := !interrupted && w.stuck == nil; o.Done < o.Total && cameToEnd || p.only != "" {
-		reply, err := p.api.ApplyPlanWithResponse(ctx, p.name, client.Plan{DryRun: true, Only: p.only})
+	if cameToEnd := !interrupted && w.stuck == nil; o.Done < o.Total && cameToEnd || p.options.only != "" {
+		reply, err := p.api.ApplyPlanWithResponse(ctx, p.name, client.Plan{DryRun: true, Only: p.options.only})
 		if err != nil {
 			return o, err
 		}
@@ -147,8 +147,8 @@ func (p *projectRun) buildOutcome(ctx context.Context, w *watch, interrupted boo
 
 func (p *projectRun) readStale(ctx context.Context) (*client.Stale, error) {
 	var params client.GetStaleParams
-	if p.only != "" {
-		params.Bead = &p.only
+	if p.options.only != "" {
+		params.Bead = &p.options.only
 	}
 	reply, err := p.api.GetStaleWithResponse(ctx, p.name, &params)
 	if err != nil || reply.JSON200.Count == 0 {

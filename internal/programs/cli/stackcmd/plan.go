@@ -128,27 +128,27 @@ type planRequester func(ctx context.Context, api *client.Client, project string)
 // runPlanner asks for a plan, waits for its planner, and shows what came of it.
 func runPlanner(ctx context.Context, con *console.Console, request planRequester) error {
 	ctx = ignoreTerminalClose(ctx)
-	r := &runner{con: con, onlyPlans: true}
-	return r.explain(ctx, r.plan(ctx, request))
+	conn := &connection{con: con, onlyPlans: true}
+	return conn.explain(ctx, makePlan(ctx, conn, request))
 }
 
-func (r *runner) plan(ctx context.Context, request planRequester) error {
+func makePlan(ctx context.Context, conn *connection, request planRequester) error {
 	file, err := projectfile.LoadNearest()
-	if named := r.con.NamedProject(); err != nil && named == "" {
+	if named := conn.con.NamedProject(); err != nil && named == "" {
 		return err
 	} else if err != nil || named != "" && named != file.Name {
 		file = nil
 	}
-	ctx, cancel, err := r.connect(ctx)
+	ctx, cancel, err := conn.connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer cancel()
-	p := &projectRun{runner: r, file: file}
+	p := newProjectRun(conn, file, runOptions{})
 	if err := p.openForPlanner(ctx); err != nil {
 		return err
 	}
-	plan, err := request(ctx, r.api, p.name)
+	plan, err := request(ctx, conn.api, p.name)
 	if err != nil {
 		return err
 	}
@@ -158,9 +158,9 @@ func (r *runner) plan(ctx context.Context, request planRequester) error {
 		}
 	}
 	syncErr := p.sync(ctx) // A file that cannot be written must not hide the plan.
-	return errors.Join(syncErr, r.con.Result(plan, func() {
-		r.printBlankLine()
-		beadview.Plan(r.con, *plan, false)
+	return errors.Join(syncErr, conn.con.Result(plan, func() {
+		conn.printBlankLine()
+		beadview.Plan(conn.con, *plan, false)
 	}))
 }
 
@@ -175,8 +175,6 @@ func (p *projectRun) openForPlanner(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	_, err = os.Stat(p.file.IssuesPath())
-	p.hasIssues = err == nil
 	if plan, err = p.adapt(ctx, plan); err != nil {
 		return err
 	}

@@ -24,7 +24,8 @@ const (
 
 // plannerWatch follows a plan until its planner has answered.
 type plannerWatch struct {
-	*projectRun
+	conn         *connection
+	project      string
 	plan         *client.PlanProposal
 	told         string // the last line of progress
 	waitingSince time.Time
@@ -32,12 +33,12 @@ type plannerWatch struct {
 
 // awaitPlanner returns the plan once it is stored. One that comes to nothing is withdrawn, so that it is neither in the inbox nor started later.
 func (p *projectRun) awaitPlanner(ctx context.Context, plan *client.PlanProposal) (*client.PlanProposal, error) {
-	w := &plannerWatch{projectRun: p, plan: plan}
-	err := p.startAgents(ctx)
+	w := &plannerWatch{conn: p.conn, project: p.name, plan: plan}
+	err := p.conn.startAgents(ctx)
 	if err == nil {
 		err = w.wait(ctx)
 	}
-	someoneElseWaits, interrupted := plan.Repeated && !p.ownsStack(), ctx.Err() != nil
+	someoneElseWaits, interrupted := plan.Repeated && !p.conn.ownsStack(), ctx.Err() != nil
 	if client.Transient(err) && !interrupted {
 		return nil, fmt.Errorf("%w; the plan %s goes on when the controller is back, and the same command then shows it", err, plan.ID)
 	}
@@ -65,7 +66,7 @@ func (w *plannerWatch) wait(ctx context.Context) error {
 	for answered := time.Now(); ; {
 		over, err := w.poll(ctx)
 		switch {
-		case client.Transient(err) && time.Since(answered) < w.outageTimeout():
+		case client.Transient(err) && time.Since(answered) < w.conn.outageTimeout():
 			w.tell(unreachableObstacle.Detail)
 		case err != nil || over:
 			return err
@@ -79,7 +80,7 @@ func (w *plannerWatch) wait(ctx context.Context) error {
 }
 
 func (w *plannerWatch) poll(ctx context.Context) (over bool, err error) {
-	reply, err := w.api.GetPlanWithResponse(ctx, w.name, w.plan.ID)
+	reply, err := w.conn.api.GetPlanWithResponse(ctx, w.project, w.plan.ID)
 	if err != nil {
 		return false, err
 	}
@@ -111,7 +112,7 @@ func (w *plannerWatch) poll(ctx context.Context) (over bool, err error) {
 
 // checkObstacles says what the planner waits for, and gives up on it as a run would.
 func (w *plannerWatch) checkObstacles(ctx context.Context) error {
-	reply, err := w.api.ExplainBeadWithResponse(ctx, w.name, w.plan.ID)
+	reply, err := w.conn.api.ExplainBeadWithResponse(ctx, w.project, w.plan.ID)
 	if err != nil {
 		return err
 	}
@@ -128,7 +129,7 @@ func (w *plannerWatch) checkObstacles(ctx context.Context) error {
 	}
 	waited := time.Since(w.waitingSince)
 	lasting := slices.DeleteFunc(obstacles, passesByItself)
-	if len(lasting) > 0 && waited > tellAfter && shouldGiveUp(lasting, waited, w.fixedFleet()) {
+	if len(lasting) > 0 && waited > tellAfter && shouldGiveUp(lasting, waited, w.conn.fixedFleet()) {
 		return fmt.Errorf("the planner cannot start: %s", strings.Join(details, "; "))
 	}
 	if waited > tellAfter {
@@ -144,6 +145,6 @@ func passesByItself(o client.Obstacle) bool {
 func (w *plannerWatch) tell(progress string) {
 	if progress != w.told {
 		w.told = progress
-		w.heading("Planner", console.Line(progress))
+		w.conn.heading("Planner", console.Line(progress))
 	}
 }

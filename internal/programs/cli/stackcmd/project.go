@@ -16,9 +16,13 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/filecmd"
 )
 
-// projectRun is a runner with a project's folder.
+// projectRun is a command that applies a project's folder, and has its work or its planner run.
 type projectRun struct {
-	*runner
+	conn    *connection
+	con     *console.Console
+	api     *client.Client
+	options runOptions
+
 	file *projectfile.Project
 	name string
 	// exists and wasPaused say how the run found the project.
@@ -32,10 +36,20 @@ type projectRun struct {
 	unlanded filecmd.Unlanded
 }
 
-func (r *runner) runProject(ctx context.Context) error {
-	file, err := projectfile.Load(r.path)
+// newProjectRun needs a connection that is made. Only a planner's run may have no file.
+func newProjectRun(conn *connection, file *projectfile.Project, options runOptions) *projectRun {
+	p := &projectRun{conn: conn, con: conn.con, api: conn.api, options: options, file: file}
+	if file != nil {
+		_, err := os.Stat(file.IssuesPath())
+		p.hasIssues = err == nil
+	}
+	return p
+}
+
+func runProject(ctx context.Context, conn *connection, options runOptions) error {
+	file, err := projectfile.Load(options.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s has no %s; `heddle init` there writes one", r.path, projectfile.Name)
+		return fmt.Errorf("%s has no %s; `heddle init` there writes one", options.path, projectfile.Name)
 	} else if err != nil {
 		return err
 	}
@@ -43,14 +57,12 @@ func (r *runner) runProject(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = os.Stat(file.IssuesPath())
-	p := &projectRun{runner: r, file: file, hasIssues: err == nil}
-
-	ctx, cancel, err := r.connect(ctx)
+	ctx, cancel, err := conn.connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer cancel()
+	p := newProjectRun(conn, file, options)
 	adapted, err := p.adapt(ctx, plan)
 	if err != nil {
 		return err
@@ -58,7 +70,7 @@ func (r *runner) runProject(ctx context.Context) error {
 	if err := p.refuseEmpty(ctx, adapted); err != nil {
 		return err
 	}
-	if r.dryRun {
+	if options.dryRun {
 		return p.preview(ctx, adapted)
 	}
 	err = p.store(ctx, adapted)
@@ -79,7 +91,7 @@ func (r *runner) runProject(ctx context.Context) error {
 
 // adapt finds the folder's project, and fits its plan to the flags and to that project as it is stored.
 func (p *projectRun) adapt(ctx context.Context, plan client.Plan) (client.Plan, error) {
-	plan.Fresh, plan.DryRun, plan.Settings = p.fresh, p.dryRun, new(*plan.Settings)
+	plan.Fresh, plan.DryRun, plan.Settings = p.options.fresh, p.options.dryRun, new(*plan.Settings)
 	if err := p.con.AddressPlan(ctx, p.api, p.file, &plan); err != nil {
 		return plan, err
 	}
@@ -94,7 +106,7 @@ func (p *projectRun) adapt(ctx context.Context, plan client.Plan) (client.Plan, 
 	p.exists, p.wasPaused = true, stored.JSON200.Pause != nil
 	p.dispatches = stored.JSON200.Dispatch.Enabled
 	plan.Settings.Dispatch.Enabled = p.dispatches
-	if p.ownsStack() && stored.JSON200.Lease != nil && !p.dryRun { // The lease's holder was killed with the last stack.
+	if p.conn.ownsStack() && stored.JSON200.Lease != nil && !p.options.dryRun { // The lease's holder was killed with the last stack.
 		_, err = p.api.ReleaseDispatchWithResponse(ctx, p.name, nil)
 	}
 	return plan, err
@@ -115,9 +127,9 @@ func (p *projectRun) refuseEmpty(ctx context.Context, plan client.Plan) error {
 }
 
 func (p *projectRun) dryRunPlan(ctx context.Context, plan client.Plan) (client.PlanResult, error) {
-	plan.DryRun, plan.Only = true, p.only
+	plan.DryRun, plan.Only = true, p.options.only
 	result, err := p.file.Apply(ctx, p.api, plan)
-	if client.Code(err) != "bead_not_found" || p.only == "" {
+	if client.Code(err) != "bead_not_found" || p.options.only == "" {
 		return result, err
 	}
 	// The plan's own beads come first. A stored bead may also be named without the project's prefix.
@@ -125,7 +137,7 @@ func (p *projectRun) dryRunPlan(ctx context.Context, plan client.Plan) (client.P
 		err = tracker.Project{API: p.api, Name: p.name, Writes: true}.Resolve(ctx, &plan.Only)
 	}
 	if err == nil {
-		p.only = plan.Only
+		p.options.only = plan.Only
 		result, err = p.file.Apply(ctx, p.api, plan)
 	}
 	if err != nil {
@@ -145,10 +157,10 @@ func (p *projectRun) preview(ctx context.Context, plan client.Plan) error {
 	result = p.unlanded.AddTo(result)
 	return p.con.Result(result, func() {
 		p.warn(result)
-		p.heading("Project", p.name+describeChanges(result))
+		p.conn.heading("Project", p.name+describeChanges(result))
 		filecmd.PrintChanges(p.con, result)
 		p.printLost(result)
-		p.printBlankLine()
+		p.conn.printBlankLine()
 		filecmd.PrintPreview(p.con, *result.Preview)
 		beadview.StaleIfApplied(p.con, result, p.projectFlag())
 		beads := 0
@@ -165,7 +177,7 @@ func (p *projectRun) store(ctx context.Context, plan client.Plan) error {
 	if err := p.confirmFresh(ctx, plan); err != nil {
 		return err
 	}
-	if p.only != "" { // A dry run comes first, so that a misspelt id stores nothing.
+	if p.options.only != "" { // A dry run comes first, so that a misspelt id stores nothing.
 		if _, err := p.dryRunPlan(ctx, plan); err != nil && client.Code(err) != "project_busy" {
 			return err
 		}
@@ -182,14 +194,14 @@ func (p *projectRun) store(ctx context.Context, plan client.Plan) error {
 	}
 	p.warn(result)
 	about := p.name
-	if p.fresh {
+	if p.options.fresh {
 		about += ", started over"
 	}
 	about += describeChanges(result)
-	if p.only != "" {
-		about += "; running only " + p.only
+	if p.options.only != "" {
+		about += "; running only " + p.options.only
 	}
-	p.heading("Project", about)
+	p.conn.heading("Project", about)
 	filecmd.PrintChanges(p.con, result)
 	p.printLost(p.unlanded.AddTo(result))
 	return nil

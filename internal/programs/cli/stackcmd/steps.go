@@ -42,7 +42,7 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 		}
 	}
 	switch _, hasDefault := p.file.Settings.Workers["default"]; {
-	case o.Interrupted && p.dispatches && !p.ownsStack():
+	case o.Interrupted && p.dispatches && !p.conn.ownsStack():
 		step("Its work goes on, since the project has dispatch enabled")
 	case o.Interrupted:
 		step("Run again to resume; the beads that were stopped spent no attempt")
@@ -71,8 +71,8 @@ func (p *projectRun) projectFlag() string {
 
 func (p *projectRun) whatLocalAgentsLack(o outcome) string {
 	switch {
-	case p.fleet.NoDocker != nil && p.usesContainers():
-		return fmt.Sprintf("Containers need Docker: %v", p.fleet.NoDocker)
+	case p.conn.fleet.NoDocker != nil && p.usesContainers():
+		return fmt.Sprintf("Containers need Docker: %v", p.conn.fleet.NoDocker)
 	case o.noGit != nil:
 		return fmt.Sprintf("Checkouts need git: %v", o.noGit)
 	}

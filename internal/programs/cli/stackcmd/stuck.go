@@ -24,7 +24,9 @@ const (
 const neverReached = "never_reached"
 
 // fixedFleet reports whether no agent can join the controller's fleet.
-func (r *runner) fixedFleet() bool { return r.stack != nil && r.stack.Owner.Purpose != localstack.Up }
+func (c *connection) fixedFleet() bool {
+	return c.stack != nil && c.stack.Owner.Purpose != localstack.Up
+}
 
 // stallLimit is how long a run waits on an obstacle while none of its work can go on.
 func stallLimit(code string, fixedFleet bool) time.Duration {
@@ -94,7 +96,7 @@ func (w *watch) endsStalled(now time.Time) bool {
 			obstacles[i].Code = neverReached
 		}
 	}
-	if shouldGiveUp(obstacles, stalledFor, w.fixedFleet()) {
+	if shouldGiveUp(obstacles, stalledFor, w.run.conn.fixedFleet()) {
 		w.stuck = w.progress.Obstacles
 	}
 	return w.stuck != nil

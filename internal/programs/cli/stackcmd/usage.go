@@ -18,7 +18,7 @@ func (p *projectRun) readUsage(ctx context.Context) (client.Usage, error) {
 
 // usageOfRun subtracts what was used before the run. To ask for the usage since its start would depend on this host's clock.
 func (w *watch) usageOfRun(ctx context.Context) (*client.Usage, error) {
-	u, err := w.readUsage(ctx)
+	u, err := w.run.readUsage(ctx)
 	if err != nil {
 		return nil, err
 	}

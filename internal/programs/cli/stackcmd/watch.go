@@ -24,7 +24,7 @@ var unreachableObstacle = client.Obstacle{Code: "unreachable", Detail: "the cont
 
 // watch follows a project's progress and events, and passes them to a display.
 type watch struct {
-	*projectRun
+	run     *projectRun
 	display *display
 	began   time.Time
 	cursor  string
@@ -50,7 +50,7 @@ func (p *projectRun) newWatch(ctx context.Context) (*watch, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &watch{projectRun: p, cursor: events.JSON200.Cursor, began: time.Now()}
+	w := &watch{run: p, cursor: events.JSON200.Cursor, began: time.Now()}
 	w.display = newDisplay(p.con, beads.JSON200.Items, w.began)
 	w.usedBefore, err = p.readUsage(ctx)
 	if err != nil {
@@ -62,8 +62,8 @@ func (p *projectRun) newWatch(ctx context.Context) (*watch, error) {
 }
 
 // outageTimeout is how long the controller may not answer.
-func (r *runner) outageTimeout() time.Duration {
-	if r.stack != nil {
+func (c *connection) outageTimeout() time.Duration {
+	if c.stack != nil {
 		return localOutageTimeout
 	}
 	return outageTimeout
@@ -71,12 +71,12 @@ func (r *runner) outageTimeout() time.Duration {
 
 func (w *watch) waitUntilDone(ctx context.Context) error {
 	defer func() { w.display.finish(time.Now()) }()
-	if w.stack != nil && w.showsProgress() && w.con.Terminal() && !w.progress.Settled { // A sign-in link must not end up in a log.
-		if link, err := signInLink(ctx, w.api, w.stack.URL, "/projects/"+w.name+"/graph"); err == nil {
-			w.heading("Dashboard", link)
+	if w.run.conn.stack != nil && w.run.conn.showsProgress() && w.run.con.Terminal() && !w.progress.Settled { // A sign-in link must not end up in a log.
+		if link, err := signInLink(ctx, w.run.api, w.run.conn.stack.URL, "/projects/"+w.run.name+"/graph"); err == nil {
+			w.run.conn.heading("Dashboard", link)
 		}
 	}
-	timeout := w.outageTimeout()
+	timeout := w.run.conn.outageTimeout()
 	for answered, pause := time.Now(), pollInterval; ; {
 		began, cursor := time.Now(), w.cursor
 		over, err := w.poll(ctx)
@@ -85,8 +85,8 @@ func (w *watch) waitUntilDone(ctx context.Context) error {
 			return ctx.Err()
 		case outage && time.Since(answered) < timeout:
 			w.progress.Obstacles = []client.Obstacle{unreachableObstacle}
-		case outage && w.stack != nil && !w.stack.Owned():
-			return fmt.Errorf("the local stack of %s has stopped; run again to resume", w.stack.Owner)
+		case outage && w.run.conn.stack != nil && !w.run.conn.stack.Owned():
+			return fmt.Errorf("the local stack of %s has stopped; run again to resume", w.run.conn.stack.Owner)
 		case err != nil || over:
 			return err
 		default:
@@ -126,10 +126,10 @@ func (w *watch) readProgress(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	var params client.GetProgressParams
-	if w.only != "" {
-		params.Only = &w.only
+	if w.run.options.only != "" {
+		params.Only = &w.run.options.only
 	}
-	reply, err := w.api.GetProgressWithResponse(ctx, w.name, &params)
+	reply, err := w.run.api.GetProgressWithResponse(ctx, w.run.name, &params)
 	if err == nil {
 		w.progress = *reply.JSON200
 		w.display.recordTitles(w.progress.Attempts)
@@ -140,7 +140,7 @@ func (w *watch) readProgress(ctx context.Context) error {
 func (w *watch) readEvents(ctx context.Context) error {
 	for more := true; more; {
 		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
-		reply, err := w.api.ListEventsWithResponse(ctx, &client.ListEventsParams{Project: &w.name, After: &w.cursor, Limit: new(client.MaxLimit)})
+		reply, err := w.run.api.ListEventsWithResponse(ctx, &client.ListEventsParams{Project: &w.run.name, After: &w.cursor, Limit: new(client.MaxLimit)})
 		cancel()
 		if err != nil {
 			return err
