@@ -51,16 +51,9 @@ func (l *launcher) prepareCoder(runtime host.Runtime) error {
 
 func (l *launcher) fetchTask() (task *client.Task, err error) {
 	request := client.TaskRequest{HasBd: l.spec.WithBd, Checkout: l.checkout}
-	err = l.fetchOnce("its task", func(ctx context.Context, api *client.Client) error {
-		reply, err := api.GetTaskWithResponse(ctx, request)
-		if err != nil {
-			return err
-		}
-		task = reply.JSON200
-		if task == nil {
-			return errNotHeddle
-		}
-		return nil
+	err = l.fetchOnce("its task", func(ctx context.Context, api *client.Client) (err error) {
+		task, err = client.Body(api.GetTaskWithResponse(ctx, request))
+		return err
 	})
 	return task, err
 }

@@ -61,16 +61,9 @@ func (g *gitTasks) assign(ctx context.Context, ids []string) {
 
 func (g *gitTasks) do(ctx context.Context, id string) error {
 	var task *client.GitTask
-	err := g.agent.link.insist(ctx, func(ctx context.Context, api *client.Client) error {
-		reply, err := api.StartGitTaskWithResponse(ctx, g.agent.cfg.ID, id)
-		if err != nil {
-			return err
-		}
-		task = reply.JSON200
-		if task == nil {
-			return errNotHeddle
-		}
-		return nil
+	err := g.agent.link.insist(ctx, func(ctx context.Context, api *client.Client) (err error) {
+		task, err = client.Body(api.StartGitTaskWithResponse(ctx, g.agent.cfg.ID, id))
+		return err
 	})
 	if err != nil {
 		return err

@@ -109,16 +109,9 @@ func (l *link) registerOnce(ctx context.Context) (*client.Welcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, registerTimeout)
 	defer cancel()
 	var welcome *client.Welcome
-	err := l.call(ctx, func(api *client.Client) error {
-		reply, err := api.RegisterAgentWithResponse(ctx, l.registration)
-		if err != nil {
-			return err
-		}
-		if reply.JSON200 == nil {
-			return errNotHeddle
-		}
-		welcome = reply.JSON200
-		return nil
+	err := l.call(ctx, func(api *client.Client) (err error) {
+		welcome, err = client.Body(api.RegisterAgentWithResponse(ctx, l.registration))
+		return err
 	})
 	return welcome, err
 }
@@ -129,7 +122,7 @@ func (l *link) sync(ctx context.Context, report client.Report) (client.Assignmen
 	report.Instance, report.Seq = l.registration.Instance, l.seq
 	var assignment client.Assignment
 	err := l.call(ctx, func(api *client.Client) error {
-		reply, err := api.SyncAgentWithResponse(ctx, l.registration.ID, report)
+		reply, err := client.Body(api.SyncAgentWithResponse(ctx, l.registration.ID, report))
 		switch {
 		case client.Code(err) == "replaced":
 			return errReplaced
@@ -137,11 +130,11 @@ func (l *link) sync(ctx context.Context, report client.Report) (client.Assignmen
 			return errForgotten
 		case err != nil:
 			return err
-		case reply.JSON200 == nil || reply.JSON200.Capacity < 1:
+		case reply.Capacity < 1:
 			// If such a reply were taken for an empty assignment, it would stop every peer.
 			return errNotHeddle
 		}
-		assignment = *reply.JSON200
+		assignment = *reply
 		return nil
 	})
 	if err != nil {

@@ -112,16 +112,9 @@ func (l *launcher) prepareCheckout() error {
 		return nil
 	}
 	var wanted *client.Checkout
-	err := l.fetchOnce("the description of its checkout", func(ctx context.Context, api *client.Client) error {
-		reply, err := api.GetCheckoutWithResponse(ctx)
-		if err != nil {
-			return err
-		}
-		wanted = reply.JSON200
-		if wanted == nil {
-			return errNotHeddle
-		}
-		return nil
+	err := l.fetchOnce("the description of its checkout", func(ctx context.Context, api *client.Client) (err error) {
+		wanted, err = client.Body(api.GetCheckoutWithResponse(ctx))
+		return err
 	})
 	if err != nil {
 		return err

@@ -60,6 +60,20 @@ func (c *Client) Config() Config {
 	return Config{}
 }
 
+// Body returns the JSON of a call's reply of 200. A success that has none, which only something in the controller's place
+// gives, is a *Problem with the code unexpected_reply.
+//
+//	bead, err := client.Body(api.GetBeadWithResponse(ctx, "shop", "shop-1"))
+func Body[T any](reply interface{ GetJSON200() *T }, err error) (*T, error) {
+	if err != nil {
+		return nil, err
+	}
+	if body := reply.GetJSON200(); body != nil {
+		return body, nil
+	}
+	return nil, &Problem{Status: http.StatusOK, Code: "unexpected_reply", Detail: "the reply is not a Heddle controller's"}
+}
+
 // Error returns the problem's detail.
 func (p *Problem) Error() string { return p.Detail }
 

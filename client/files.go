@@ -11,33 +11,25 @@ import (
 // BeadFiles walks the folders that hold a bead's files.
 func (c *Client) BeadFiles(ctx context.Context, project, id string, params ListBeadFilesParams) iter.Seq2[FileFolder, error] {
 	return pages(&params.After, func() (page[FileFolder], error) {
-		r, err := c.ListBeadFilesWithResponse(ctx, project, id, &params)
-		if err != nil {
-			return page[FileFolder]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListBeadFilesWithResponse(ctx, project, id, &params))
 	})
 }
 
 // RunFiles walks the folders that a run's peers left.
 func (c *Client) RunFiles(ctx context.Context, run string, params ListRunFilesParams) iter.Seq2[FileFolder, error] {
 	return pages(&params.After, func() (page[FileFolder], error) {
-		r, err := c.ListRunFilesWithResponse(ctx, run, &params)
-		if err != nil {
-			return page[FileFolder]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListRunFilesWithResponse(ctx, run, &params))
 	})
 }
 
 // PeerFiles walks the files that a peer left.
 func (c *Client) PeerFiles(ctx context.Context, peer string, params ListPeerFilesParams) iter.Seq2[KeptFile, error] {
 	return pages(&params.After, func() (page[KeptFile], error) {
-		r, err := c.ListPeerFilesWithResponse(ctx, peer, &params)
+		r, err := Body(c.ListPeerFilesWithResponse(ctx, peer, &params))
 		if err != nil {
 			return page[KeptFile]{}, err
 		}
-		return page[KeptFile]{Items: r.JSON200.Items, Next: r.JSON200.Next}, nil
+		return page[KeptFile]{Items: r.Items, Next: r.Next}, nil
 	})
 }
 

@@ -16,6 +16,15 @@ type page[T any] = struct {
 	Next  nullable.Nullable[Cursor] `json:"next"`
 }
 
+// pageOf returns the body of a reply that holds nothing but a page.
+func pageOf[T any, P ~page[T]](reply interface{ GetJSON200() *P }, err error) (page[T], error) {
+	body, err := Body(reply, err)
+	if err != nil {
+		return page[T]{}, err
+	}
+	return page[T](*body), nil
+}
+
 // pages yields the items of page after page, moving the cursor that fetch
 // reads. It stops after an error.
 func pages[T any](after **string, fetch func() (page[T], error)) iter.Seq2[T, error] {
@@ -60,121 +69,89 @@ func Collect[T any](list iter.Seq2[T, error], limit int) ([]T, error) {
 // Projects walks the projects.
 func (c *Client) Projects(ctx context.Context, params ListProjectsParams) iter.Seq2[Project, error] {
 	return pages(&params.After, func() (page[Project], error) {
-		r, err := c.ListProjectsWithResponse(ctx, &params)
-		if err != nil {
-			return page[Project]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListProjectsWithResponse(ctx, &params))
 	})
 }
 
 // Inbox walks all that needs a person.
 func (c *Client) Inbox(ctx context.Context, params ListInboxParams) iter.Seq2[InboxItem, error] {
 	return pages(&params.After, func() (page[InboxItem], error) {
-		r, err := c.ListInboxWithResponse(ctx, &params)
+		r, err := Body(c.ListInboxWithResponse(ctx, &params))
 		if err != nil {
 			return page[InboxItem]{}, err
 		}
-		return page[InboxItem]{r.JSON200.Items, r.JSON200.Next}, nil
+		return page[InboxItem]{r.Items, r.Next}, nil
 	})
 }
 
 // Beads walks a project's beads.
 func (c *Client) Beads(ctx context.Context, project string, params ListBeadsParams) iter.Seq2[Bead, error] {
 	return pages(&params.After, func() (page[Bead], error) {
-		r, err := c.ListBeadsWithResponse(ctx, project, &params)
+		r, err := Body(c.ListBeadsWithResponse(ctx, project, &params))
 		if err != nil {
 			return page[Bead]{}, err
 		}
-		return page[Bead]{r.JSON200.Items, r.JSON200.Next}, nil
+		return page[Bead]{r.Items, r.Next}, nil
 	})
 }
 
 // Ready walks a project's ready beads.
 func (c *Client) Ready(ctx context.Context, project string, params ListReadyParams) iter.Seq2[Bead, error] {
 	return pages(&params.After, func() (page[Bead], error) {
-		r, err := c.ListReadyWithResponse(ctx, project, &params)
+		r, err := Body(c.ListReadyWithResponse(ctx, project, &params))
 		if err != nil {
 			return page[Bead]{}, err
 		}
-		return page[Bead]{r.JSON200.Items, r.JSON200.Next}, nil
+		return page[Bead]{r.Items, r.Next}, nil
 	})
 }
 
 // Comments walks a bead's comments.
 func (c *Client) Comments(ctx context.Context, project, id string, params ListCommentsParams) iter.Seq2[Comment, error] {
 	return pages(&params.After, func() (page[Comment], error) {
-		r, err := c.ListCommentsWithResponse(ctx, project, id, &params)
-		if err != nil {
-			return page[Comment]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListCommentsWithResponse(ctx, project, id, &params))
 	})
 }
 
 // Memories walks a project's memories.
 func (c *Client) Memories(ctx context.Context, project string, params ListMemoriesParams) iter.Seq2[Memory, error] {
 	return pages(&params.After, func() (page[Memory], error) {
-		r, err := c.ListMemoriesWithResponse(ctx, project, &params)
-		if err != nil {
-			return page[Memory]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListMemoriesWithResponse(ctx, project, &params))
 	})
 }
 
 // Epics walks a project's epics.
 func (c *Client) Epics(ctx context.Context, project string, params ListEpicsParams) iter.Seq2[Epic, error] {
 	return pages(&params.After, func() (page[Epic], error) {
-		r, err := c.ListEpicsWithResponse(ctx, project, &params)
-		if err != nil {
-			return page[Epic]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListEpicsWithResponse(ctx, project, &params))
 	})
 }
 
 // Results walks a project's results.
 func (c *Client) Results(ctx context.Context, project string, params ListResultsParams) iter.Seq2[ResultRow, error] {
 	return pages(&params.After, func() (page[ResultRow], error) {
-		r, err := c.ListResultsWithResponse(ctx, project, &params)
-		if err != nil {
-			return page[ResultRow]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListResultsWithResponse(ctx, project, &params))
 	})
 }
 
 // Agents walks the agents.
 func (c *Client) Agents(ctx context.Context, params ListAgentsParams) iter.Seq2[Agent, error] {
 	return pages(&params.After, func() (page[Agent], error) {
-		r, err := c.ListAgentsWithResponse(ctx, &params)
-		if err != nil {
-			return page[Agent]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListAgentsWithResponse(ctx, &params))
 	})
 }
 
 // Peers walks the peers.
 func (c *Client) Peers(ctx context.Context, params ListPeersParams) iter.Seq2[Peer, error] {
 	return pages(&params.After, func() (page[Peer], error) {
-		r, err := c.ListPeersWithResponse(ctx, &params)
-		if err != nil {
-			return page[Peer]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListPeersWithResponse(ctx, &params))
 	})
 }
 
 // Runs walks the runs.
 func (c *Client) Runs(ctx context.Context, params ListRunsParams) iter.Seq2[Run, error] {
 	return pages(&params.After, func() (page[Run], error) {
-		r, err := c.ListRunsWithResponse(ctx, &params)
-		if err != nil {
-			return page[Run]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListRunsWithResponse(ctx, &params))
 	})
 }
 
@@ -186,43 +163,31 @@ func (c *Client) Events(ctx context.Context, params ListEventsParams) iter.Seq2[
 		if params.After != first {
 			request.Last = nil // On a later page it would skip events.
 		}
-		r, err := c.ListEventsWithResponse(ctx, &request)
+		r, err := Body(c.ListEventsWithResponse(ctx, &request))
 		if err != nil {
 			return page[Event]{}, err
 		}
-		return page[Event]{r.JSON200.Items, r.JSON200.Next}, nil
+		return page[Event]{r.Items, r.Next}, nil
 	})
 }
 
 // Tokens walks the tokens.
 func (c *Client) Tokens(ctx context.Context, params ListTokensParams) iter.Seq2[Token, error] {
 	return pages(&params.After, func() (page[Token], error) {
-		r, err := c.ListTokensWithResponse(ctx, &params)
-		if err != nil {
-			return page[Token]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListTokensWithResponse(ctx, &params))
 	})
 }
 
 // Webhooks walks the webhooks.
 func (c *Client) Webhooks(ctx context.Context, params ListWebhooksParams) iter.Seq2[Webhook, error] {
 	return pages(&params.After, func() (page[Webhook], error) {
-		r, err := c.ListWebhooksWithResponse(ctx, &params)
-		if err != nil {
-			return page[Webhook]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListWebhooksWithResponse(ctx, &params))
 	})
 }
 
 // Changes walks a project's changes.
 func (c *Client) Changes(ctx context.Context, project string, params ListChangesParams) iter.Seq2[Change, error] {
 	return pages(&params.After, func() (page[Change], error) {
-		r, err := c.ListChangesWithResponse(ctx, project, &params)
-		if err != nil {
-			return page[Change]{}, err
-		}
-		return *r.JSON200, nil
+		return pageOf(c.ListChangesWithResponse(ctx, project, &params))
 	})
 }

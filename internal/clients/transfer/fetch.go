@@ -28,11 +28,8 @@ func (c *Client) Set(ctx context.Context, id files.SetID) (files.Set, error) {
 	params := &client.GetFileSetParams{Limit: new(pageSize)}
 	for more := true; more && len(set) <= files.MaxFiles; {
 		var page *client.StoredFilePage
-		if err := c.request(ctx, 0, func(ctx context.Context) error {
-			reply, err := c.api.GetFileSetWithResponse(ctx, string(id), params)
-			if err == nil {
-				page = reply.JSON200
-			}
+		if err := c.request(ctx, 0, func(ctx context.Context) (err error) {
+			page, err = client.Body(c.api.GetFileSetWithResponse(ctx, string(id), params))
 			return err
 		}); err != nil {
 			return nil, err

@@ -65,9 +65,9 @@ func (c *Client) sendMissing(ctx context.Context, root *os.Root, folder *Folder)
 	for page := range slices.Chunk(digests, pageSize) {
 		var missing []string
 		if err := c.request(ctx, 0, func(ctx context.Context) error {
-			reply, err := c.api.FindMissingPartsWithResponse(ctx, client.PartList{Parts: page})
+			list, err := client.Body(c.api.FindMissingPartsWithResponse(ctx, client.PartList{Parts: page}))
 			if err == nil {
-				missing = slices.DeleteFunc(reply.JSON200.Parts, func(digest string) bool { return parts[digest].file == nil })
+				missing = slices.DeleteFunc(list.Parts, func(digest string) bool { return parts[digest].file == nil })
 			}
 			return err
 		}); err != nil {

@@ -249,3 +249,15 @@ func TestADownloadResumesWhereItBrokeOffAndIsVerified(t *testing.T) {
 	}
 	expectFolder(t, target, contents)
 }
+
+func TestASuccessThatIsNotTheControllersIsAnError(t *testing.T) {
+	t.Parallel()
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "back soon") }))
+	defer proxy.Close()
+	folder := scan(t, folderOf(t, map[string]string{"a": "1"}), transfer.ScanOptions{})
+	_, storeErr := clientOf(proxy.URL).Store(t.Context(), folder)
+	_, listErr := clientOf(proxy.URL).Set(t.Context(), folder.Set.ID())
+	if client.Code(storeErr) != "unexpected_reply" || client.Code(listErr) != "unexpected_reply" {
+		t.Errorf("storing gave %v, and listing gave %v", storeErr, listErr)
+	}
+}
