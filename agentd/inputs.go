@@ -109,16 +109,16 @@ func (l *launcher) fetchInputs(ctx context.Context, wanted []input, folder host.
 
 // fetchSet writes a set's files into dir, through the host's cache. Its time does not count against the startTimeout.
 func (l *launcher) fetchSet(ctx context.Context, what string, id files.SetID, dir string) (set files.Set, err error) {
-	err = l.reconciler.transfer(ctx, giveUpOnStall, func(ctx context.Context) (err error) {
+	err = l.reconciler.transfer(ctx, giveUpOnStall, func(ctx context.Context, transfers *transfer.Client) (err error) {
 		// The list is not cached, so files that the controller has deleted are gone for every host alike.
-		if set, err = l.agent.transfers.Set(ctx, id); err != nil {
+		if set, err = transfers.Set(ctx, id); err != nil {
 			return err
 		}
 		cache, err := l.agent.cache.MakeRoom(set.Bytes())
 		if err != nil {
 			return err
 		}
-		return l.agent.transfers.Fetch(ctx, set, dir, cache)
+		return transfers.Fetch(ctx, set, dir, cache)
 	})
 	switch {
 	case err == nil:

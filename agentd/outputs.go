@@ -36,11 +36,11 @@ func (r *reconciler) storeOutput() error {
 		return fmt.Errorf("reading the fingerprints of its secrets: %w", err)
 	}
 	var stored files.Summary
-	err := r.transfer(r.session.ctx, waitOutStall, func(ctx context.Context) (err error) {
+	err := r.transfer(r.session.ctx, waitOutStall, func(ctx context.Context, transfers *transfer.Client) (err error) {
 		if err := r.scanOutput(ctx, left); err != nil || len(left.folder.Set) == 0 {
 			return err
 		}
-		stored, err = r.agent.transfers.Store(ctx, left.folder)
+		stored, err = transfers.Store(ctx, left.folder)
 		return err
 	})
 	var cause string

@@ -1,6 +1,7 @@
 package agentd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,12 +31,15 @@ const (
 // transfer calls move, and has each of its requests repeated until that succeeds or is refused for good. So an outage of
 // the controller costs only the parts that were in flight. It gives up with errUnlisted once the controller has
 // forgotten the peer, and with errStalled as its stallPolicy says.
-func (r *reconciler) transfer(ctx context.Context, stall stallPolicy, move func(context.Context) error) error {
+func (r *reconciler) transfer(ctx context.Context, stall stallPolicy, move func(context.Context, *transfer.Client) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watch := &transferWatch{runtime: r.record.Runtime, inTouch: &r.agent.link.inTouch}
 	go func() { cancel(watch.run(ctx, r.session, r.peer, stall)) }()
-	return within(transfer.WithRetryRule(ctx, watch.tryAgain), 0, "", move)
+	if err := move(ctx, r.agent.transfers.WithRetryRule(watch.tryAgain)); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
 }
 
 // transferWatch follows one transfer's requests.

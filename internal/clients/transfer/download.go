@@ -26,7 +26,7 @@ func Download(ctx context.Context, set files.Set, dir string, open Opener) error
 	return writeAll(ctx, set, dir, downloadsAtOnce, func(ctx context.Context, f files.File, to *os.File) error {
 		hash := sha256.New()
 		for done := int64(0); done < f.Size; {
-			if err := retry(ctx, resumeFor, func() error {
+			if err := retry(ctx, transientFor(resumeFor), func() error {
 				n, err := downloadRest(ctx, f, done, io.MultiWriter(to, hash), open)
 				done += n
 				switch {

@@ -57,7 +57,7 @@ func (c *Client) Fetch(ctx context.Context, set files.Set, dir string, cache Cac
 		return err
 	}
 	return writeAll(ctx, set, dir, maxRequests, func(ctx context.Context, f files.File, to *os.File) error {
-		download := func(w io.WriterAt) error { return c.FetchFile(ctx, f, w) }
+		download := func(w io.WriterAt) error { return c.fetchFile(ctx, f, w) }
 		if cache == nil || f.Size == 0 {
 			return download(to)
 		}
@@ -77,8 +77,8 @@ func (c *Client) Fetch(ctx context.Context, set files.Set, dir string, cache Cac
 	})
 }
 
-// FetchFile writes a file's content, several parts at a time, and verifies each. After an error, what it wrote must be discarded.
-func (c *Client) FetchFile(ctx context.Context, f files.File, to io.WriterAt) error {
+// fetchFile writes a file's content, several parts at a time, and verifies each. After an error, what it wrote must be discarded.
+func (c *Client) fetchFile(ctx context.Context, f files.File, to io.WriterAt) error {
 	return forEach(ctx, len(f.Parts), maxRequests/largeWeight, func(ctx context.Context, i int) error {
 		part, mismatches := partOf{&f, i}, 0
 		return c.request(ctx, part.size(), func(ctx context.Context) error {

@@ -73,16 +73,6 @@ func (f *Folder) hash(ctx context.Context, root *os.Root, newScreen func() Scree
 	return err
 }
 
-// Open opens a file of the set, unless it has changed since the scan. A file that the caller then deletes from Set is not stored.
-func (f *Folder) Open(name string) (*os.File, error) {
-	root, err := os.OpenRoot(f.dir)
-	if err != nil {
-		return nil, refusalError{err}
-	}
-	defer root.Close()
-	return f.open(root, name)
-}
-
 // open opens a file of the set. It does not block on a pipe that has taken the file's place.
 func (f *Folder) open(root *os.Root, name string) (*os.File, error) {
 	content, err := root.OpenFile(f.sources[name].path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)

@@ -3,6 +3,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,15 +28,16 @@ const (
 
 // Client stores and fetches sets. It streams, so its memory does not depend on the files' sizes. It is safe for concurrent use.
 type Client struct {
-	api      *client.Client
-	retryFor time.Duration
-	inFlight *semaphore.Weighted
+	api          *client.Client
+	newRetryRule func() retryRule
+	inFlight     *semaphore.Weighted
 }
 
 // New makes a client. cfg.RetryFor is how long each request is tried again. After an error that
 // client.Transient accepts, the same call goes on where Store had stopped, or starts Fetch over.
 func New(cfg client.Config) (*Client, error) {
-	c := &Client{retryFor: cfg.RetryFor, inFlight: semaphore.NewWeighted(maxRequests)}
+	retryFor := cfg.RetryFor
+	c := &Client{newRetryRule: func() retryRule { return transientFor(retryFor) }, inFlight: semaphore.NewWeighted(maxRequests)}
 	cfg.HTTP = withOwnConnections(cfg.HTTP)
 	cfg.RetryFor = time.Nanosecond // This gives each replica one try. The retries are here, where they also cover a reply that breaks off.
 	var err error
@@ -74,7 +76,7 @@ func (c *Client) request(ctx context.Context, size int64, do func(ctx context.Co
 	if size > files.PartBytes/largeWeight {
 		weight = largeWeight
 	}
-	return retry(ctx, c.retryFor, func() error {
+	return retry(ctx, c.newRetryRule(), func() error {
 		tries++
 		if tries == 3 {
 			weight = maxRequests
@@ -89,31 +91,39 @@ func (c *Client) request(ctx context.Context, size int64, do func(ctx context.Co
 	})
 }
 
-type retryRuleKey struct{}
-
-// WithRetryRule returns a context under which again decides, in place of RetryFor, whether a request is tried again.
-// It is told the outcome of every try, including nil, and from several goroutines at once.
-func WithRetryRule(ctx context.Context, again func(error) bool) context.Context {
-	return context.WithValue(ctx, retryRuleKey{}, again)
+// WithRetryRule returns a client on which again decides, in place of RetryFor, whether a request is tried again. It is
+// told the outcome of every try, including nil, and from several goroutines at once. Both clients share their connections.
+func (c *Client) WithRetryRule(again func(error) bool) *Client {
+	ruled := *c
+	ruled.newRetryRule = func() retryRule { return again }
+	return &ruled
 }
 
-// retry calls try until it gives no transient error, for a time that begins with its first failure.
-func retry(ctx context.Context, limit time.Duration, try func() error) error {
+// retryRule reports whether a try that had this outcome is to be repeated.
+type retryRule func(error) bool
+
+// transientFor returns a rule for one request, which repeats it after a transient error. The time begins with its first failure.
+func transientFor(limit time.Duration) retryRule {
+	var deadline time.Time
+	return func(err error) bool {
+		deadline = cmp.Or(deadline, time.Now().Add(limit))
+		return client.Transient(err) && time.Now().Before(deadline)
+	}
+}
+
+func retry(ctx context.Context, again retryRule, try func() error) error {
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval, delays.MaxInterval = 50*time.Millisecond, 2*time.Second
-	err := try()
-	again, ruled := ctx.Value(retryRuleKey{}).(func(error) bool)
-	if deadline := time.Now().Add(limit); !ruled {
-		again = func(err error) bool { return client.Transient(err) && time.Now().Before(deadline) }
-	}
-	for ; again(err); err = try() {
+	for {
+		if err := try(); !again(err) {
+			return err
+		}
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-time.After(delays.NextBackOff()):
 		}
 	}
-	return err
 }
 
 // interrupted returns a transient error for content that did not arrive whole.
