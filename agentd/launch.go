@@ -12,7 +12,6 @@ import (
 	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
-	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/redact"
@@ -71,7 +70,7 @@ func (r *reconciler) launch(assigned client.PeerSpec) {
 		}
 	case r.peer.launchCtx.Err() != nil:
 	default:
-		r.recordEnd(classifyLaunchError(err, string(output.Mask(l.spec.Secrets())([]byte(err.Error())))))
+		r.recordEnd(classifyLaunchError(err, redact.NewMask(l.spec.Secrets()).Text(err.Error())))
 	}
 }
 

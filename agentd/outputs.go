@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -21,8 +20,8 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
-// maxNamed is how many files a refusal names, and how many devices and pipes get a note.
-const maxNamed = 10
+// maxNotes is how many devices and pipes get a note.
+const maxNotes = 10
 
 var bootID = sync.OnceValue(process.BootID)
 
@@ -67,9 +66,9 @@ func (r *reconciler) storeOutput() error {
 	case isProblem(err):
 		cause = "the controller refused them: " + err.Error()
 	default:
-		return fmt.Errorf("taking its files out: %s", left.mask(err.Error()))
+		return fmt.Errorf("taking its files out: %s", left.mask().Text(err.Error()))
 	}
-	r.recordStored(client.FilesReport{Refusal: "no file was kept, because " + left.mask(cause)})
+	r.recordStored(client.FilesReport{Refusal: "no file was kept, because " + left.mask().Text(cause)})
 	return nil
 }
 
@@ -116,8 +115,8 @@ func (r *reconciler) takeOutputOut(ctx context.Context, folder host.Folder, left
 		Keep:  func(string, bool) (bool, error) { return true, nil },
 		Limit: host.Size{Entries: 3 * int64(limits.Files), Bytes: limits.Bytes},
 		Special: func(name string) {
-			if len(left.notes) < maxNamed {
-				left.notes = append(left.notes, fmt.Sprintf("%.200q was left out: it is a pipe or a device", left.mask(name)))
+			if len(left.notes) < maxNotes {
+				left.notes = append(left.notes, fmt.Sprintf("%.200q was left out: it is a pipe or a device", left.mask().Text(name)))
 			}
 		},
 	}
@@ -163,7 +162,7 @@ func (l *leftFiles) matcher() *redact.Matcher {
 
 func (l *leftFiles) newSearch() *redact.Search { return l.matcher().NewSearch() }
 
-func (l *leftFiles) mask(text string) string { return string(l.matcher().Mask([]byte(text))) }
+func (l *leftFiles) mask() redact.Mask { return l.matcher().Mask }
 
 func (l *leftFiles) report(stored files.SetID) client.FilesReport {
 	report := client.FilesReport{ID: string(stored), Notes: slices.Concat(l.notes, l.folder.Notes)}
@@ -171,13 +170,6 @@ func (l *leftFiles) report(stored files.SetID) client.FilesReport {
 	if len(leaks) == 0 {
 		return report
 	}
-	var named []string
-	for _, name := range leaks[:min(len(leaks), maxNamed)] {
-		named = append(named, fmt.Sprintf("%.200q", l.mask(name)))
-	}
-	if len(leaks) > maxNamed {
-		named = append(named, fmt.Sprintf("and %d more", len(leaks)-maxNamed))
-	}
-	report.Refusal = "one of the worker's secrets or its token is in " + strings.Join(named, ", ") + ", which did not leave the host"
+	report.Refusal = "one of the worker's secrets or its token is in " + l.mask().List(leaks) + ", which did not leave the host"
 	return report
 }

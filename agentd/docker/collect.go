@@ -14,7 +14,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"github.com/heddle-run/heddle/agentd/host"
-	"github.com/heddle-run/heddle/agentd/output"
+	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
 // Collect implements host.Runtime.
@@ -80,7 +80,7 @@ func (r *Runtime) readFilesDir(ctx context.Context, ended container.InspectRespo
 		name := path.Join("/", header.Name)
 		hasFiles = hasFiles || within(name, []string{outputPath}) && header.Typeflag != tar.TypeDir
 		if name == resultPath && hasResultFile(ended) {
-			result, err = host.ReadResult(header.FileInfo().Mode(), archive, output.Mask(secrets(ended)))
+			result, err = host.ReadResult(header.FileInfo().Mode(), archive, redact.NewMask(secrets(ended)))
 			// The archive has the content of a hard link under another name.
 			if err != nil || header.Typeflag == tar.TypeLink {
 				break
@@ -102,7 +102,7 @@ func (r *Runtime) copyResult(ctx context.Context, ended container.InspectRespons
 			return host.Result{}, err
 		}
 	}
-	return host.ReadResult(stat.Mode, content, output.Mask(secrets(ended)))
+	return host.ReadResult(stat.Mode, content, redact.NewMask(secrets(ended)))
 }
 
 func secrets(ctr container.InspectResponse) []string {

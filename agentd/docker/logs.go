@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/internal/rules/coder"
+	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
 const (
@@ -145,8 +146,8 @@ type replay struct {
 
 func newReplay(dir string, spool *output.Writer, name coder.Name, secrets []string) *replay {
 	r := &replay{path: filepath.Join(dir, checkpointFile), spool: spool}
-	r.stdout = &stream{replay: r, out: output.NewMasker(spool, secrets)}
-	r.stderr = &stream{replay: r, out: output.NewMasker(spool, secrets)}
+	r.stdout = &stream{replay: r, out: redact.NewMasker(spool, secrets)}
+	r.stderr = &stream{replay: r, out: redact.NewMasker(spool, secrets)}
 	r.seeking = journal.Read(r.path, &r.checkpoint) == nil
 	if !r.seeking {
 		r.checkpoint = checkpoint{}

@@ -10,10 +10,8 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/redact"
 )
@@ -50,11 +48,11 @@ func (m *Mirrors) Save(ctx context.Context, t Tree, dir string, secrets []string
 		saved, err = Saved{Refusal: string(why)}, nil
 	}
 	// A file's name may hold a secret, and both of these may name a file.
-	mask := output.Mask(secrets)
+	mask := redact.NewMask(secrets)
 	if err != nil && ctx.Err() == nil {
-		err = errors.New(string(mask([]byte(err.Error()))))
+		err = errors.New(mask.Text(err.Error()))
 	}
-	saved.Refusal = string(mask([]byte(saved.Refusal)))
+	saved.Refusal = mask.Text(saved.Refusal)
 	return saved, err
 }
 
@@ -194,30 +192,14 @@ func (r *mirror) keep(ctx context.Context, t Tree, files string, c change, secre
 		listed(leaks, secrets), int(retention.Hours()/24), commit, r.dir))
 }
 
-// listed names the first few paths. It masks them first, since a secret that is cut or quoted is no longer found.
-func listed(paths, secrets []string) string {
-	const most, longest = 10, 200
-	paths = union(paths, nil)
-	mask := output.Mask(secrets)
-	var quoted []string
-	for _, name := range paths[:min(most, len(paths))] {
-		name = string(mask([]byte(name)))
-		if len(name) > longest {
-			name = name[:longest] + "..."
-		}
-		quoted = append(quoted, strconv.Quote(name))
-	}
-	if len(paths) > most {
-		quoted = append(quoted, fmt.Sprintf("and %d more", len(paths)-most))
-	}
-	return strings.Join(quoted, ", ")
-}
+// listed names the first few paths in order, masked.
+func listed(paths, secrets []string) string { return redact.NewMask(secrets).List(union(paths, nil)) }
 
 // diff returns a unified diff, cut at a line if it is too long.
 func (g git) diff(ctx context.Context, from, to string, secrets []string) ([]byte, error) {
 	const notice = "The diff is cut here, because it is larger than 4 MiB.\n"
 	var head headWriter
-	masker := output.NewMasker(&head, secrets)
+	masker := redact.NewMasker(&head, secrets)
 	err := g.stream(ctx, nil, masker, "diff-tree", "-p", "--find-renames", "--no-ext-diff", "--no-textconv", from, to)
 	if err == nil {
 		err = masker.Flush()

@@ -30,7 +30,7 @@ type Result struct {
 
 // ReadResult reads and validates a result file, which is untrusted because a worker wrote it. An invalid file gives a
 // Refusal, and only a failure to read is an error.
-func ReadResult(mode fs.FileMode, content io.Reader, mask func([]byte) []byte) (Result, error) {
+func ReadResult(mode fs.FileMode, content io.Reader, mask redact.Mask) (Result, error) {
 	if !mode.IsRegular() {
 		return Result{Refusal: "it is not a regular file"}, nil
 	}

@@ -1,4 +1,4 @@
-// Package output owns a peer's output: it masks secrets, and keeps what is yet to be sent on disk, at offsets that never change.
+// Package output owns a peer's output: it makes a coder's readable, and keeps what is yet to be sent on disk, at offsets that never change.
 // One process may write a spool while another reads it. The package knows nothing of runtimes or the controller.
 package output
 

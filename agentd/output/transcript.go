@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/coder"
+	"github.com/heddle-run/heddle/internal/rules/redact"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/support/logtext"
 )
@@ -39,7 +40,7 @@ type Transcript struct {
 	dir    string
 	log    io.Writer
 	reader *coder.Reader
-	mask   func([]byte) []byte
+	mask   redact.Mask
 	// savedUsage is the content of usageFile.
 	savedUsage []byte
 	writeErr   error
@@ -47,7 +48,7 @@ type Transcript struct {
 
 // NewTranscript goes on from a reader's state, for the peer whose folder is dir. It is not safe for concurrent use.
 func NewTranscript(dir string, log io.Writer, reader *coder.Reader, secrets []string) *Transcript {
-	t := &Transcript{dir: dir, log: log, reader: reader, mask: Mask(secrets), savedUsage: []byte("{}")}
+	t := &Transcript{dir: dir, log: log, reader: reader, mask: redact.NewMask(secrets), savedUsage: []byte("{}")}
 	reader.Mask = t.mask
 	t.Stdout, t.Stderr = &lineStream{t: t, read: reader.Line}, &lineStream{t: t, read: reader.Stderr}
 	return t
@@ -59,7 +60,7 @@ func (t *Transcript) End(exitCode int, now time.Time) (*coder.Report, error) {
 	_, _ = t.Stdout.Flush(), t.Stderr.Flush() // they never fail
 	t.write(t.reader.Flush())
 	report := t.reader.End(exitCode, now)
-	report.Answer, report.Message = string(t.mask([]byte(report.Answer))), string(t.mask([]byte(report.Message)))
+	report.Answer, report.Message = t.mask.Text(report.Answer), t.mask.Text(report.Message)
 	return &report, t.writeErr
 }
 

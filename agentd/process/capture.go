@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/internal/rules/coder"
+	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
 // capture is the part of a shim that keeps its worker's output.
@@ -37,7 +38,7 @@ func newCapture(dir string, spec launchSpec, worker *exec.Cmd) (_ *capture, writ
 		c.pulse = output.Pulse(dir)
 	}
 	// One pipe keeps the order of the two streams. A coder needs two, or a warning could land inside one of its events.
-	streams := []output.Stream{output.NewMasker(spool, spec.Secrets)}
+	streams := []output.Stream{redact.NewMasker(spool, spec.Secrets)}
 	if spec.Coder != "" {
 		c.transcript = output.NewTranscript(dir, spool, coder.NewReader(spec.Coder), spec.Secrets)
 		streams = []output.Stream{c.transcript.Stdout, c.transcript.Stderr}

@@ -17,8 +17,8 @@ import (
 
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
-	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/internal/rules/coder"
+	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
 // shimName is the argv[0] of a shim, and what ps shows.
@@ -343,5 +343,5 @@ func (s *shim) readResult() (host.Result, error) {
 		_ = file.SetReadDeadline(time.Now().Add(drainTimeout)) // only a pipe supports a deadline
 		content = file
 	}
-	return host.ReadResult(info.Mode(), content, output.Mask(s.Secrets))
+	return host.ReadResult(info.Mode(), content, redact.NewMask(s.Secrets))
 }

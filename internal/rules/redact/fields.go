@@ -77,7 +77,7 @@ func maskField(s scalar, masked string, mask Mask) (string, error) {
 
 func maskEmbedded(text string, mask Mask) (string, error) {
 	if !json.Valid([]byte(text)) {
-		return mask.text(text), nil
+		return mask.Text(text), nil
 	}
 	masked, err := maskAll([]byte(text), mask)
 	// A secret that is still there spans several values, as when it is itself JSON.
@@ -106,7 +106,7 @@ func refuse(s scalar, mask Mask) error {
 		refusal = problem.Invalidf("a field's name holds one of the worker's secrets")
 	}
 	for _, field := range s.fields {
-		refusal.Field = append(refusal.Field, mask.text(field))
+		refusal.Field = append(refusal.Field, mask.Text(field))
 	}
 	return refusal
 }
@@ -126,7 +126,7 @@ func Request(body []byte, mask Mask) ([]byte, error) {
 
 // Target refuses the target of a new edge if that would store a secret.
 func Target(id string, mask Mask) error {
-	if bead.External(id) && !isCoincidence(id, mask.text(id)) {
+	if bead.External(id) && !isCoincidence(id, mask.Text(id)) {
 		return problem.Invalidf("the edge's target holds one of the worker's secrets, and masking it would change what it means")
 	}
 	return nil

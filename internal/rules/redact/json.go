@@ -10,11 +10,6 @@ import (
 	"strings"
 )
 
-// Mask replaces each secret in a text with Stars.
-type Mask func([]byte) []byte
-
-func (m Mask) text(text string) string { return string(m([]byte(text))) }
-
 type scalarKind int
 
 const (
@@ -40,17 +35,17 @@ func (s scalar) at(fields ...string) bool {
 
 // masked returns the scalar's text with its secrets masked, and whether it had any.
 func (s scalar) masked(mask Mask) (string, bool) {
-	masked := mask.text(s.text)
+	masked := mask.Text(s.text)
 	if masked != s.text || s.kind != kindNumber || !strings.ContainsAny(s.text, "eE") {
 		return masked, masked != s.text
 	}
 	// A reader may print a number without its exponent.
 	value, err := strconv.ParseFloat(s.text, 64)
 	plain := strconv.FormatFloat(value, 'f', -1, 64)
-	if err != nil || mask.text(plain) == plain {
+	if err != nil || mask.Text(plain) == plain {
 		return s.text, false
 	}
-	return mask.text(plain), true
+	return mask.Text(plain), true
 }
 
 // rewrite calls replace, with the masked text, for each scalar of a valid JSON document that holds a secret. If replace

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/internal/rules/redact"
 	"github.com/heddle-run/heddle/internal/support/problem"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -37,7 +36,7 @@ func TestASecretIsMaskedLineByLineByValueAndByFingerprint(t *testing.T) {
 		"trivial lines stay": {account, "{\n\n\"auths\": {\n true\n]\n}\n", "{\n\n\"auths\": {\n true\n]\n}\n"},
 		"a short secret":     {"42", "a42", "a***"},
 	} {
-		for by, mask := range map[string]redact.Mask{"value": output.Mask([]string{c.secret}), "fingerprint": matcher(c.secret).Mask} {
+		for by, mask := range map[string]redact.Mask{"value": redact.NewMask([]string{c.secret}), "fingerprint": matcher(c.secret).Mask} {
 			if got := string(mask([]byte(c.text))); got != c.want {
 				t.Errorf("%s, by %s: got %q, want %q", name, by, got, c.want)
 			}
@@ -50,7 +49,7 @@ func TestFingerprintsMaskExactlyWhatValuesDo(t *testing.T) {
 		secrets := rapid.SliceOfN(rapid.StringMatching(`[ab\n"]{1,14}`), 1, 4).Draw(t, "secrets")
 		pieces := rapid.SliceOf(rapid.OneOf(rapid.SampledFrom(secrets), rapid.StringMatching(`[abc\x00]{0,9}`))).Draw(t, "pieces")
 		text := []byte(strings.Join(pieces, ""))
-		if got, want := matcher(secrets...).Mask(text), output.Mask(secrets)(text); string(got) != string(want) {
+		if got, want := matcher(secrets...).Mask(text), redact.NewMask(secrets)(text); string(got) != string(want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
@@ -69,7 +68,7 @@ func TestATokenWithFingerprintsIsSafeToSendAndIsMaskedWithOrWithoutThem(t *testi
 	if !regexp.MustCompile(`^[\w.-]+$`).MatchString(sent) || redact.BareToken(sent) != token {
 		t.Errorf("the token is %q", sent)
 	}
-	for _, mask := range []redact.Mask{output.Mask([]string{sent}), matcher("hunter2").Mask} {
+	for _, mask := range []redact.Mask{redact.NewMask([]string{sent}), matcher("hunter2").Mask} {
 		if got := string(mask([]byte(sent + " " + token))); got != "*** ***" {
 			t.Errorf("got %q", got)
 		}
@@ -151,7 +150,7 @@ func TestAResultsTextIsMaskedAndAllElseIsLeftAsItIs(t *testing.T) {
 		`{"gaps": [{"dependsOn": ["Use 4821", "p-4821"]}, {"title": "Use 4821"}]}`: `{"gaps": [{"dependsOn": ["Use ***", "p-4821"]}, {"title": "Use ***"}]}`,
 		`{"output": "4821`: `{"output": "***`,
 	} {
-		if got, err := redact.Result([]byte(file), output.Mask(resultSecrets)); string(got) != want || err != nil {
+		if got, err := redact.Result([]byte(file), redact.NewMask(resultSecrets)); string(got) != want || err != nil {
 			t.Errorf("%q: got %q (%v), want %q", file, got, err, want)
 		}
 	}
@@ -164,7 +163,7 @@ func TestAResultIsRefusedWhereMaskingWouldAlterIt(t *testing.T) {
 		utf16(`{"output": "4821"}`), `{"output": "hun"ter22"}`, `{"output": {"user":"ann"}}`, `{"why": {"user":"ann"}}`,
 		`{"line-one": 1}`, `{"followUps": [{"id": "p-line-one"}]}`, `{"followUps": [{"parent": "line-one"}]}`,
 	} {
-		got, err := redact.Result([]byte(file), output.Mask(resultSecrets))
+		got, err := redact.Result([]byte(file), redact.NewMask(resultSecrets))
 		if err == nil || got != nil || !strings.Contains(err.Error(), "secret") || strings.Contains(err.Error(), "4821") || strings.Contains(err.Error(), "line-") {
 			t.Errorf("%q: got %q, and the error %v", file, got, err)
 		}
@@ -177,7 +176,7 @@ func TestMaskingNeverBreaksAResultOrAltersItsOutput(t *testing.T) {
 		secret, reason, value := text.Draw(t, "secret"), text.Draw(t, "reason"), text.Draw(t, "value")
 		out := testkit.Must(json.Marshal([]any{map[string]any{value: 11}, value}))
 		file := testkit.Must(json.Marshal(map[string]any{"reason": reason + secret, "output": json.RawMessage(out)}))
-		masked, err := redact.Result(file, output.Mask([]string{secret}))
+		masked, err := redact.Result(file, redact.NewMask([]string{secret}))
 		if err != nil {
 			return
 		}

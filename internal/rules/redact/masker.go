@@ -1,11 +1,30 @@
-package output
+package redact
 
 import (
 	"bytes"
+	"fmt"
 	"io"
-
-	"github.com/heddle-run/heddle/internal/rules/redact"
+	"strings"
 )
+
+// Mask replaces each secret in a text with Stars.
+type Mask func([]byte) []byte
+
+// Text masks a string.
+func (m Mask) Text(text string) string { return string(m([]byte(text))) }
+
+// List names the first few paths, for a message. It masks each first, since a secret that is cut or quoted is no longer found.
+func (m Mask) List(paths []string) string {
+	const most = 10
+	var quoted []string
+	for _, name := range paths[:min(most, len(paths))] {
+		quoted = append(quoted, fmt.Sprintf("%.200q", m.Text(name)))
+	}
+	if len(paths) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(paths)-most))
+	}
+	return strings.Join(quoted, ", ")
+}
 
 // Masker passes on what is written to it, with each secret replaced by stars.
 // It holds back bytes that may be the start of one.
@@ -18,14 +37,14 @@ type Masker struct {
 // NewMasker masks each of the secrets' forms.
 func NewMasker(out io.Writer, secrets []string) *Masker {
 	m := &Masker{out: out}
-	for _, form := range redact.Forms(secrets) {
+	for _, form := range Forms(secrets) {
 		m.forms[form[0]] = append(m.forms[form[0]], []byte(form))
 	}
 	return m
 }
 
-// Mask returns a function that masks a whole text.
-func Mask(secrets []string) func([]byte) []byte {
+// NewMask returns a Mask that finds the secrets by their values.
+func NewMask(secrets []string) Mask {
 	m := NewMasker(nil, secrets)
 	return func(text []byte) []byte {
 		masked, _ := m.replace(text, true)
@@ -57,7 +76,7 @@ scan:
 		for _, secret := range m.forms[text[at]] {
 			switch rest := text[at:]; {
 			case bytes.HasPrefix(rest, secret):
-				masked = append(append(masked, text[copied:at]...), redact.Stars...)
+				masked = append(append(masked, text[copied:at]...), Stars...)
 				copied = at + len(secret)
 				at = copied - 1
 				continue scan
