@@ -135,7 +135,8 @@ func codexResetAt(message string, now time.Time) time.Time {
 	}
 	const day = "Jan 2, 2006"
 	at, err := time.ParseInLocation(day+" 3:04 PM", cmp.Or(match[1]+match[2], now.Format(day))+" "+match[3], now.Location())
-	if at = at.Add(time.Minute); err != nil || at.Before(now) {
+	at = at.Add(time.Minute)
+	if err != nil || at.Before(now) || at.Sub(now) > maxWait {
 		return time.Time{}
 	}
 	return at

@@ -139,6 +139,7 @@ func TestAFailureIsToldFromARateLimitAndFromABadLogin(t *testing.T) {
 		{"codex", codex("You've hit your usage limit. Try again at 1:30 PM."), 1, coder.RateLimit, "", 3*time.Hour + 31*time.Minute},
 		{"codex", codex("You've hit your usage limit. Ask, or try again at Mar 2nd, 2027 9:59 AM."), 1, coder.RateLimit, "", 24 * time.Hour},
 		{"codex", codex("You've hit your usage limit. Try again at 9:00 AM."), 1, coder.RateLimit, "", 0},
+		{"codex", codex("You've hit your usage limit. Try again at Dec 31st, 9999 11:59 PM."), 1, coder.RateLimit, "", 0},
 		{"codex", `{"type":"error","message":"Reconnecting (status 429)"}` + "\n" + `{"type":"item.completed","item":{"type":"reasoning"}}`, 139, coder.Error, "without", 0},
 		{"codex", "Missing environment variable: `KEY`.", 1, coder.Login, "KEY", 0},
 		{"gemini", gemini(`[API Error: {"error":{"code":400,"message":"API key not valid."}}]`), 0, coder.Login, "[API Error: API key not valid.]", 0},
