@@ -30,17 +30,20 @@ func TestWorkWithASecretOrTheTokenStaysOnItsHostEvenAfterARestart(t *testing.T) 
 	inBothRuntimes(t, steady, func(s *stage) {
 		l := s.newLander()
 		cfg := l.config("a")
+		cfg.Capacity = 5
 		first := s.start(cfg)
 		worker := s.worker(`hold; case $HEDDLE_BEAD_ID in
+			*latin) printf '\0%s' "${HEDDLE_TOKEN%%.fp1.*}" >"$(printf 'caf\351')" || printf %s "$HEDDLE_TOKEN" >caf ;;
 			*key) echo "key=$` + secretName + `" >leak ;;
 			*token) printf '\0%s' "${HEDDLE_TOKEN%%.fp1.*}" >leak ;;
 			*) echo harmless >note ;;
 			esac`)
 		worker.Secrets = []string{secretName}
-		s.dispatch(worker, 1, "w-token", "w-later-key", "w-later-token", "w-later")
-		s.await("w-later-key", 0, client.PeerStateRunning)
-		s.await("w-later-token", 0, client.PeerStateRunning)
-		s.await("w-later", 0, client.PeerStateRunning)
+		later := []string{"w-later-key", "w-later-token", "w-later-latin", "w-later"}
+		s.dispatch(worker, 1, append(later, "w-token")...)
+		for _, id := range later {
+			s.await(id, 0, client.PeerStateRunning)
+		}
 		s.release("w-token")
 		l.wantRefused(s.await("w-token", 0, client.PeerStateRemoved), `secrets is in "leak"`)
 
@@ -50,10 +53,11 @@ func TestWorkWithASecretOrTheTokenStaysOnItsHostEvenAfterARestart(t *testing.T) 
 				s.Errorf("the journal has the secret: %s", record)
 			}
 		}
-		s.release("w-later-key", "w-later-token", "w-later")
+		s.release(later...)
 		s.start(cfg)
 		l.wantRefused(s.await("w-later-key", 0, client.PeerStateRemoved), `secrets is in "leak"`)
 		l.wantRefused(s.await("w-later-token", 0, client.PeerStateRemoved), `secrets is in "leak"`)
+		l.wantRefused(s.await("w-later-latin", 0, client.PeerStateRemoved), `secrets is in "caf`) // macOS allows no such name
 		l.wantSaved(s.await("w-later", 0, client.PeerStateRemoved), "note")
 		s.wantNoLeak()
 	})

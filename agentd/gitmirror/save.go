@@ -21,7 +21,7 @@ type Saved struct {
 	// Work is nil if there is nothing to publish.
 	Work *client.GitWork
 	// Files has every path that differs from the work's base, and both names of a rename. It also has each
-	// path that reaches one of those through a symbolic link.
+	// path that reaches one of those through a symbolic link. They are as on disk, and need not be valid UTF-8.
 	Files []string
 	// Diff is a unified diff of at most 4 MiB. Secrets that were in the repository already are masked in it.
 	Diff []byte
@@ -95,7 +95,7 @@ func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string)
 	}
 	return Saved{
 		Work:    &client.GitWork{Commit: commit, Ref: t.SaveRef, Base: t.Commit, Merges: t.Merges},
-		Files:   validPaths(paths),
+		Files:   paths,
 		Diff:    diff,
 		Refusal: strings.Join(refusals, "; "),
 	}, nil

@@ -318,7 +318,7 @@ func TestASecretThatTheRemoteHasAlreadyIsNoRefusal(t *testing.T) {
 func TestTheDiffShowsRenamesAndWhatAttributesWouldHide(t *testing.T) {
 	_, h := setUp(t, files{"old": numbered(20, nil), ".gitattributes": "* -diff\n"})
 	saved := h.checkout().write(files{"old": gittest.Deleted, "new": numbered(20, nil), "hidden": "in plain sight\n", "caf\xe9": ""}).save()
-	equal(t, "files", saved.Files, []string{"caf\uFFFD", "hidden", "new", "old"})
+	equal(t, "files", saved.Files, []string{"caf\xe9", "hidden", "new", "old"})
 	contains(t, string(saved.Diff), "rename from old\nrename to new\n", "+in plain sight\n")
 }
 
