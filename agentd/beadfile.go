@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"time"
@@ -106,13 +106,16 @@ func (l *launcher) fetchBeadFile() error {
 		if err != nil {
 			return err
 		}
-		if !json.Valid(file) {
-			return errors.New("the reply is not JSON")
+		var bead struct {
+			Results []input `json:"results"`
+		}
+		if err := json.Unmarshal(file, &bead); err != nil {
+			return fmt.Errorf("the reply is not a bead file: %w", err)
 		}
 		if l.checkout != nil {
 			file, err = withField(file, "checkout", l.checkout)
 		}
-		l.spec.BeadFile = file
+		l.spec.BeadFile, l.results = file, bead.Results
 		return err
 	})
 }

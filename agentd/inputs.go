@@ -3,7 +3,6 @@ package agentd
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -38,18 +37,9 @@ func filesFolder(runtime host.Runtime, runtimeName string, p host.Peer, name str
 // prepareInputs returns nil once the peer has the files that its bead file names, and until then a *host.NotYetError. The
 // bead file is fetched again after that, so the two always agree.
 func (l *launcher) prepareInputs(runtime host.Runtime) error {
-	if l.spec.BeadFile == nil {
-		return nil
-	}
-	var bead struct {
-		Results []input `json:"results"`
-	}
-	if err := json.Unmarshal(l.spec.BeadFile, &bead); err != nil {
-		return fmt.Errorf("reading its bead file: %w", err)
-	}
 	l.spec.Inputs = nil
 	var wanted []input
-	for _, in := range bead.Results {
+	for _, in := range l.results {
 		switch name := files.FolderName(in.ID); {
 		case len(name) <= files.MaxNameBytes:
 			l.spec.Inputs = append(l.spec.Inputs, name)

@@ -46,6 +46,8 @@ type launcher struct {
 	checkout *client.CheckoutInfo
 	// cleared means that nothing is left of what an earlier agentd prepared for the peer.
 	cleared bool
+	// results are those in the bead file that was fetched last.
+	results []input
 	// hasUpload and inputs say which files have been fetched, and fileBytes is their size.
 	hasUpload bool
 	inputs    []input

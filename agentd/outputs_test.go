@@ -357,5 +357,5 @@ func TestAnAttemptWhoseFilesWereAllLostInAHostsRestartClosesNoBead(t *testing.T)
 }
 
 func TestASuccessThatLeftNoFilesOutlastsAHostsRestart(t *testing.T) {
-	restartHostAfter(t, "true").awaitBead("w-1", "closed")
+	restartHostAfter(t, "true", ".").awaitBead("w-1", "closed")
 }

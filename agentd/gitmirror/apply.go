@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // labeled returns a name for a commit that git copies into conflict markers. It has the form that `git describe`
@@ -18,7 +18,7 @@ import (
 func labeled(side, commit string) string { return "heddle-" + side + "-0-g" + commit }
 
 // conflictMarker matches the lines that open and close a conflict between labeled commits.
-var conflictMarker = regexp.MustCompile(`(?m)^(<{7,}|>{7,}) heddle-(branch|work|head)-0-g[0-9a-f]{40}`)
+var conflictMarker = lazyregexp.New(`(?m)^(<{7,}|>{7,}) heddle-(branch|work|head)-0-g[0-9a-f]{40}`)
 
 // needs returns the commits that applying the work takes.
 func needs(work client.GitWork) []client.GitCommit {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // maxConflicts is how many conflicting paths a build reports.
@@ -86,13 +86,13 @@ func (t *taskRun) obtainBuilds(ctx context.Context) (onto string, builds []clien
 	return first.Commit, builds, nil
 }
 
-var identityLine = regexp.MustCompile(`^(.+) <(.+)> \d+ `)
+var identityLine = lazyregexp.New(`^(.+) <(.+)> \d+ `)
 
 // hostIdentity returns the identity that the host's git was given, since a remote may take commits from no other.
 func (r *mirror) hostIdentity(ctx context.Context) identity {
 	// Git fails, and prints nothing, if it would have to guess.
 	out, _ := r.asHost(ctx, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
-	if match := identityLine.FindStringSubmatch(out); match != nil {
+	if match := identityLine().FindStringSubmatch(out); match != nil {
 		return identity{name: match[1], email: match[2]}
 	}
 	return heddle

@@ -154,7 +154,7 @@ func (r *mirror) listRemote(ctx context.Context, url string, names ...string) (r
 			headName = strings.ToValidUTF8(target, "\uFFFD")
 		}
 		// Git also lists the refs that only end in one of the names.
-		if slices.Contains(names, name) && objectID.MatchString(value) {
+		if slices.Contains(names, name) && objectID().MatchString(value) {
 			refs[name] = value
 		}
 	}

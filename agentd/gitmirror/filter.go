@@ -70,7 +70,7 @@ func (f *Filter) Keeps(name string, isDir bool) (bool, error) {
 		return false, fmt.Errorf("%q: %w", name, fs.ErrInvalid)
 	case ofGit:
 		return needed, nil
-	case gitFolder.MatchString(base), isDir && was.mode == modeSubmodule:
+	case gitFolder().MatchString(base), isDir && was.mode == modeSubmodule:
 		return false, nil
 	case base == ".gitignore" && !isDir:
 		// Save needs the rules even if they ignore themselves, and git reads them only when it enters their folder.

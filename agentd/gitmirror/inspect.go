@@ -145,7 +145,7 @@ func markerLines(content string) []string {
 		return nil
 	}
 	var lines []string
-	for _, match := range conflictMarker.FindAllStringIndex(content, -1) {
+	for _, match := range conflictMarker().FindAllStringIndex(content, -1) {
 		around, _ := linesAround(content, match[0], match[1])
 		lines = append(lines, around)
 	}

@@ -6,11 +6,12 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // hostSettings override the parts of the host's configuration that would run its hooks, or change what is stored.
@@ -81,21 +82,21 @@ func (w *watchedOutput) Write(p []byte) (int, error) {
 }
 
 var (
-	urlLogin = regexp.MustCompile(`://[^/\s]*@`)
-	urlQuery = regexp.MustCompile(`(://[^\s?]*)\?[^\s']*`)
+	urlLogin = lazyregexp.New(`://[^/\s]*@`)
+	urlQuery = lazyregexp.New(`(://[^\s?]*)\?[^\s']*`)
 	// noise matches git's progress meters and its advice to a person at a terminal.
-	noise = regexp.MustCompile(`^(remote:$|hint:|(remote: )?([A-Z][a-z ]+: +\d+(% \(\d+/\d+\).*|, done\.)?$|Total \d+ \(delta |Delta compression using ))`)
+	noise = lazyregexp.New(`^(remote:$|hint:|(remote: )?([A-Z][a-z ]+: +\d+(% \(\d+/\d+\).*|, done\.)?$|Total \d+ \(delta |Delta compression using ))`)
 )
 
 // words returns what git said, fit to be stored and shown: short, valid text with no progress meter and no credential.
 // The host's insteadOf may have put one in a URL.
 func words(stderr string) string {
 	const longest = 2000
-	stderr = urlQuery.ReplaceAllString(urlLogin.ReplaceAllString(stderr, "://"), "$1")
+	stderr = urlQuery().ReplaceAllString(urlLogin().ReplaceAllString(stderr, "://"), "$1")
 	var lines []string
 	for line := range strings.Lines(strings.ReplaceAll(stderr, "\r", "\n")) {
 		line = strings.TrimSpace(strings.Map(blankControl, line))
-		if line != "" && !noise.MatchString(line) {
+		if line != "" && !noise().MatchString(line) {
 			lines = append(lines, line)
 		}
 	}

@@ -3,11 +3,12 @@ package gitmirror
 import (
 	"context"
 	"path"
-	"regexp"
+
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // movedAside matches what git adds to the name of a file whose place is taken by a folder, or by another kind of file.
-var movedAside = regexp.MustCompile(`~heddle-(branch|work|head)-0-g[0-9a-f]+$`)
+var movedAside = lazyregexp.New(`~heddle-(branch|work|head)-0-g[0-9a-f]+$`)
 
 // checkMerge refuses a change that undoes t's merge. Nothing of it is kept, so the next attempt gets the merge again.
 func (g git) checkMerge(ctx context.Context, t Tree, c change, secrets []string) error {
@@ -40,7 +41,7 @@ func (g git) undone(ctx context.Context, t Tree, c change) ([]string, error) {
 	}
 	contested := map[string]bool{}
 	for _, name := range union(plain.conflicts, t.Conflicts) {
-		contested[name], contested[movedAside.ReplaceAllString(name, "")] = true, true
+		contested[name], contested[movedAside().ReplaceAllString(name, "")] = true, true
 	}
 	var undone []string
 	for name := range brought {

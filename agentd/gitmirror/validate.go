@@ -4,20 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // ownRefs is the only part of a remote that is ever forced or deleted.
 const ownRefs = "refs/heddle/"
 
 var (
-	objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	objectID = lazyregexp.New(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 	// badRef matches what git-check-ref-format(1) forbids, which includes all that has a meaning in a refspec.
-	badRef = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[/.]$`)
+	badRef = lazyregexp.New(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[/.]$`)
 )
 
 func checkURL(url string) error {
@@ -37,7 +37,7 @@ func checkRemote(remote client.GitRemote) error {
 }
 
 func checkBranch(name string) error {
-	if badRef.MatchString("refs/heads/"+name) || strings.HasPrefix(name, "-") || name == "HEAD" {
+	if badRef().MatchString("refs/heads/"+name) || strings.HasPrefix(name, "-") || name == "HEAD" {
 		return fmt.Errorf("%q is not a valid name for a branch", name)
 	}
 	return nil
@@ -46,14 +46,14 @@ func checkBranch(name string) error {
 func branchRef(remote client.GitRemote) string { return "refs/heads/" + remote.Branch }
 
 func checkRef(ref string) error {
-	if !strings.HasPrefix(ref, ownRefs) || badRef.MatchString(ref) {
+	if !strings.HasPrefix(ref, ownRefs) || badRef().MatchString(ref) {
 		return fmt.Errorf("%q is not a valid ref under %s", ref, ownRefs)
 	}
 	return nil
 }
 
 func checkID(id string) error {
-	if !objectID.MatchString(id) {
+	if !objectID().MatchString(id) {
 		return fmt.Errorf("%q is not the full id of a commit", id)
 	}
 	return nil

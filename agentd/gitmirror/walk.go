@@ -7,12 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	filerules "github.com/heddle-run/heddle/internal/rules/files"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // workerFile is a file, a link or a folder that a worker left.
@@ -64,7 +64,7 @@ func (f workerFile) content(root *os.Root, to io.Writer) error {
 }
 
 // gitFolder matches the names that git takes for its own folder on some file system, and never stores.
-var gitFolder = regexp.MustCompile(`(?i)^(\.git|git~1)[. ]*$`)
+var gitFolder = lazyregexp.New(`(?i)^(\.git|git~1)[. ]*$`)
 
 // walker lists the files in a worker's folder that belong in a commit. Git's own walk would read a nested
 // repository's configuration, and wait for ever on a FIFO named .gitignore.
@@ -137,7 +137,7 @@ func (w *walker) list(dir string) []workerFile {
 	for _, info := range infos {
 		file := workerFile{path: path.Join(dir, info.Name()), info: info}
 		isFolder := info.IsDir() && w.tracked[file.path].mode != modeSubmodule
-		if (isFolder || file.mode() != "") && !gitFolder.MatchString(info.Name()) {
+		if (isFolder || file.mode() != "") && !gitFolder().MatchString(info.Name()) {
 			files = append(files, file)
 		}
 	}

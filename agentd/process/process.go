@@ -278,18 +278,8 @@ func (*Runtime) Signal(_ context.Context, peer host.Peer, signal syscall.Signal)
 func (*Runtime) Collect(_ context.Context, peer host.Peer) (host.Result, error) {
 	var ended exitRecord
 	err := journal.Read(filepath.Join(peer.Dir, exitFile), &ended)
-	ended.Result.NoFiles = !ended.LeftFiles && isEmptyFolder(filepath.Join(peer.Dir, outputDir))
+	ended.Result.NoFiles = !ended.LeftFiles
 	return ended.Result, err
-}
-
-func isEmptyFolder(name string) bool {
-	folder, err := os.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
-	if err != nil {
-		return false
-	}
-	defer folder.Close()
-	_, err = folder.Readdirnames(1)
-	return errors.Is(err, io.EOF)
 }
 
 // TakeOut implements host.Runtime. The worker used the folder in place, so there is nothing to copy.

@@ -345,3 +345,13 @@ func (s *shim) readResult() (host.Result, error) {
 	}
 	return host.ReadResult(info.Mode(), content, redact.NewMask(s.Secrets))
 }
+
+func isEmptyFolder(name string) bool {
+	folder, err := os.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return false
+	}
+	defer folder.Close()
+	_, err = folder.Readdirnames(1)
+	return errors.Is(err, io.EOF)
+}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/usage"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // claude is Claude Code. On SIGINT it ends its turn and prints its cost; on SIGTERM it prints nothing.
@@ -22,12 +22,12 @@ var claude = Tool{
 	LoginFile:      ".claude/.credentials.json",
 	invoke:         invokeClaude,
 	read:           readClaude,
-	login: lazyPattern(`(?i)run /login|not logged in|invalid (x-)?api[ -]key|invalid auth token|API Error: 40[13]\b|authentication_error|failed to authenticate|` +
+	login: lazyregexp.New(`(?i)run /login|not logged in|invalid (x-)?api[ -]key|invalid auth token|API Error: 40[13]\b|authentication_error|failed to authenticate|` +
 		`OAuth token (has expired|revoked)|credit balance is too low|organization has (been )?disabled`),
-	rateLimit: lazyPattern(`(?i)hit your [\w ]*limit|usage limit reached|API Error: (Repeated )?[45]29\b|rejected \(429\)|rate_limit_error|rate limit (reached|exceeded)|temporarily limiting requests`),
-	outage:    lazyPattern(`(?i)API Error: (5\d\d\b|Connection error|Request timed out)|unable to connect to API`),
+	rateLimit: lazyregexp.New(`(?i)hit your [\w ]*limit|usage limit reached|API Error: (Repeated )?[45]29\b|rejected \(429\)|rate_limit_error|rate limit (reached|exceeded)|temporarily limiting requests`),
+	outage:    lazyregexp.New(`(?i)API Error: (5\d\d\b|Connection error|Request timed out)|unable to connect to API`),
 	resetAt:   claudeResetAt,
-	noTask:    lazyPattern(`Input must be provided`),
+	noTask:    lazyregexp.New(`Input must be provided`),
 }
 
 func invokeClaude(o Options) Invocation {
@@ -56,11 +56,11 @@ func invokeClaude(o Options) Invocation {
 	return Invocation{Args: args}
 }
 
-var claudeCapFlag = regexp.MustCompile(`--max-budget-usd[ =]([\d.]+)`)
+var claudeCapFlag = lazyregexp.New(`--max-budget-usd[ =]([\d.]+)`)
 
 // claudeOwnCap is the cap that a worker's command gives, which a later and higher one would replace. It is infinite if there is none.
 func claudeOwnCap(command []string) float64 {
-	if match := claudeCapFlag.FindStringSubmatch(strings.Join(command, " ")); match != nil {
+	if match := claudeCapFlag().FindStringSubmatch(strings.Join(command, " ")); match != nil {
 		if own, err := strconv.ParseFloat(match[1], 64); err == nil {
 			return own
 		}
@@ -225,11 +225,11 @@ func (e *claudeEvent) readResult(r *Reader) {
 	r.fail()
 }
 
-var claudeReset = regexp.MustCompile(`limit reached\|(\d{10})\b`)
+var claudeReset = lazyregexp.New(`limit reached\|(\d{10})\b`)
 
 // claudeResetAt reads the Unix time that older versions put in the message, where later ones send an event.
 func claudeResetAt(message string, _ time.Time) time.Time {
-	match := claudeReset.FindStringSubmatch(message)
+	match := claudeReset().FindStringSubmatch(message)
 	if match == nil {
 		return time.Time{}
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -41,11 +40,6 @@ type Tool struct {
 	resetAt func(message string, now time.Time) time.Time
 	// noTask matches its complaint about an empty task, which it makes once it has accepted its flags.
 	noTask func() *regexp.Regexp
-}
-
-// lazyPattern compiles an expression when it is first used, so that a command that reads no coder does not pay for it.
-func lazyPattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
 var tools = map[Name]*Tool{"claude": &claude, "codex": &codex, "gemini": &gemini, "plain": &plain}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"syscall"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/usage"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // codex is OpenAI's Codex. It prints its tokens only when a turn completes, and never a cost.
@@ -19,12 +19,12 @@ var codex = Tool{
 	LoginFile:      ".codex/auth.json",
 	invoke:         invokeCodex,
 	read:           readCodex,
-	login: lazyPattern(`(?i)status:? 401\b|401 Unauthorized|incorrect API key|invalid_api_key|not logged in|(sign|log) in again|could not be refreshed|` +
+	login: lazyregexp.New(`(?i)status:? 401\b|401 Unauthorized|incorrect API key|invalid_api_key|not logged in|(sign|log) in again|could not be refreshed|` +
 		`missing environment variable|quota exceeded\. check your plan|out of credits|hit your spend cap|to use Codex with your ChatGPT plan`),
-	rateLimit: lazyPattern(`(?i)hit your usage limit|status:? 429\b|too many requests|rate limit (reached|exceeded)|rate_limit_exceeded|model is at capacity`),
-	outage:    lazyPattern(`(?i)status:? 5\d\d\b|stream disconnected before completion|error sending request|experiencing high demand`),
+	rateLimit: lazyregexp.New(`(?i)hit your usage limit|status:? 429\b|too many requests|rate limit (reached|exceeded)|rate_limit_exceeded|model is at capacity`),
+	outage:    lazyregexp.New(`(?i)status:? 5\d\d\b|stream disconnected before completion|error sending request|experiencing high demand`),
 	resetAt:   codexResetAt,
-	noTask:    lazyPattern(`No prompt provided`),
+	noTask:    lazyregexp.New(`No prompt provided`),
 }
 
 func invokeCodex(o Options) Invocation {
@@ -125,11 +125,11 @@ func (item codexItem) read(r *Reader) {
 	}
 }
 
-var codexReset = regexp.MustCompile(`[Tt]ry again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)`)
+var codexReset = lazyregexp.New(`[Tt]ry again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)`)
 
 // codexResetAt reads a reset such as "try again at 3:04 PM", which has a date unless it is today. The seconds are cut off, so a minute is added.
 func codexResetAt(message string, now time.Time) time.Time {
-	match := codexReset.FindStringSubmatch(message)
+	match := codexReset().FindStringSubmatch(message)
 	if match == nil {
 		return time.Time{}
 	}

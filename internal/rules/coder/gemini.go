@@ -3,12 +3,12 @@ package coder
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/heddle-run/heddle/internal/rules/usage"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // gemini is the Gemini CLI. It prints its tokens only with its result, and never a cost. On any signal it exits with 0 and no result.
@@ -18,12 +18,12 @@ var gemini = Tool{
 	LoginFile:      ".gemini/oauth_creds.json",
 	invoke:         invokeGemini,
 	read:           readGemini,
-	login: lazyPattern(`(?i)API key (not valid|expired)|API_KEY_INVALID|UNAUTHENTICATED|(?-i:PERMISSION_DENIED)|"code\\*": ?40[13]\b|set an Auth method|` +
+	login: lazyregexp.New(`(?i)API key (not valid|expired)|API_KEY_INVALID|UNAUTHENTICATED|(?-i:PERMISSION_DENIED)|"code\\*": ?40[13]\b|set an Auth method|` +
 		`must specify the GEMINI_API_KEY|invalid auth method|error authenticating|manual authorization is required|re-authenticate`),
-	rateLimit: lazyPattern(`(?i)exhausted your|exceeded your current quota|quota exceeded|RESOURCE_EXHAUSTED|resource (has been )?exhausted|"code\\*": ?(429|503)\b|` +
+	rateLimit: lazyregexp.New(`(?i)exhausted your|exceeded your current quota|quota exceeded|RESOURCE_EXHAUSTED|resource (has been )?exhausted|"code\\*": ?(429|503)\b|` +
 		`status:? 429\b|too many requests|rate limit (reached|exceeded)|no capacity available|please wait and try again later|suggested retry after`),
-	outage: lazyPattern(`(?i)"code\\*": ?50[024]\b|status:? 50[024]\b|fetch failed`),
-	noTask: lazyPattern(`No input provided`),
+	outage: lazyregexp.New(`(?i)"code\\*": ?50[024]\b|status:? 50[024]\b|fetch failed`),
+	noTask: lazyregexp.New(`No input provided`),
 }
 
 func invokeGemini(o Options) Invocation {
@@ -43,7 +43,7 @@ func invokeGemini(o Options) Invocation {
 		if cut := strings.IndexAny(command, ",\n"); cut >= 0 {
 			command = command[:max(0, strings.LastIndexByte(command[:cut], ' '))]
 		}
-		if command != "" && !geminiBareShell.MatchString(command) {
+		if command != "" && !geminiBareShell().MatchString(command) {
 			args = append(args, "--allowed-tools", "run_shell_command("+command+")")
 		}
 	}
@@ -51,7 +51,7 @@ func invokeGemini(o Options) Invocation {
 }
 
 // geminiBareShell matches the start of a command that would let anything follow.
-var geminiBareShell = regexp.MustCompile(`^\S*sh( -\w+)?$`)
+var geminiBareShell = lazyregexp.New(`^\S*sh( -\w+)?$`)
 
 type geminiEvent struct {
 	Type, Model, Role, Content, Status, Output, Severity, Message string

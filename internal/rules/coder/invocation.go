@@ -2,9 +2,10 @@ package coder
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // Options is what an attempt's flags depend on.
@@ -47,15 +48,15 @@ func flag(name string, values ...string) []string {
 }
 
 var (
-	bareWord         = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-	commandSeparator = regexp.MustCompile(`&&|\|\||[;|\n]`)
+	bareWord         = lazyregexp.New(`^[\w@%+=:,./-]+$`)
+	commandSeparator = lazyregexp.New(`&&|\|\||[;|\n]`)
 )
 
 // ShellLine writes a command as it would be typed. A confined coder is allowed the gate's command in this spelling.
 func ShellLine(command []string) string {
 	words := slices.Clone(command)
 	for i, word := range words {
-		if !bareWord.MatchString(word) {
+		if !bareWord().MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
@@ -70,7 +71,7 @@ func (o Options) allowedCommands() []string {
 		allowed = append(allowed, ShellLine(gate))
 	}
 	if len(gate) == 3 && slices.Contains([]string{"sh", "bash", "dash", "zsh"}, path.Base(gate[0])) && strings.HasSuffix(gate[1], "c") {
-		for _, part := range commandSeparator.Split(gate[2], -1) {
+		for _, part := range commandSeparator().Split(gate[2], -1) {
 			if part = strings.TrimSpace(part); part != "" {
 				allowed = append(allowed, part)
 			}

@@ -1,16 +1,17 @@
 package coder
 
 import (
-	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 const durationPart = `(\d+(?:\.\d+)?) ?(ms|[dhms])[a-z]*,? ?`
 
 var (
-	waitPattern = regexp.MustCompile(`(?:[Tt]ry again|[Rr]etry|reset) (?:in|after) (?:` + durationPart + `)+`)
-	partPattern = regexp.MustCompile(durationPart)
+	waitPattern = lazyregexp.New(`(?:[Tt]ry again|[Rr]etry|reset) (?:in|after) (?:` + durationPart + `)+`)
+	partPattern = lazyregexp.New(durationPart)
 	units       = map[string]time.Duration{"ms": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
 )
 
@@ -21,7 +22,7 @@ const maxWait = 366 * 24 * time.Hour
 // It returns the zero time if there is none.
 func resetIn(message string, now time.Time) time.Time {
 	var wait float64
-	for _, part := range partPattern.FindAllStringSubmatch(waitPattern.FindString(message), -1) {
+	for _, part := range partPattern().FindAllStringSubmatch(waitPattern().FindString(message), -1) {
 		count, _ := strconv.ParseFloat(part[1], 64)
 		wait += count * float64(units[part[2]])
 	}

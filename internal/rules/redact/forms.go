@@ -7,11 +7,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // Stars takes the place of a secret.
@@ -62,13 +63,13 @@ func parts(secret string) []string {
 
 // boilerplate matches a line with no value in it: a name that opens a block of JSON or YAML,
 // one of their constants, or the frame of a public PEM block.
-var boilerplate = regexp.MustCompile(`^((- )?"?[A-Za-z_-]{1,20}"?: *[{\[]?|(true|false|null),?|-----(BEGIN|END) (CERTIFICATE|PUBLIC KEY)-----)$`)
+var boilerplate = lazyregexp.New(`^((- )?"?[A-Za-z_-]{1,20}"?: *[{\[]?|(true|false|null),?|-----(BEGIN|END) (CERTIFICATE|PUBLIC KEY)-----)$`)
 
 // trivial reports whether a line of a secret says so little that ordinary output is likely to hold it too.
 func trivial(line string) bool {
 	const shortest = 4
 	content := strings.Trim(line, " \t{}[](),;:'\"-#")
-	return len(content) < shortest || boilerplate.MatchString(line)
+	return len(content) < shortest || boilerplate().MatchString(line)
 }
 
 // spellings returns the text as it is, and as common encoders write it in a JSON string.
