@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/coder"
 )
@@ -15,13 +14,13 @@ const defaultCoderGrace = 30 * time.Second
 
 // prepareCoder fetches a coder's task, and works out its command line. It returns a *host.NotYetError if it should be
 // called again.
-func (l *launcher) prepareCoder(runtime host.Runtime) error {
+func (l *launcher) prepareCoder() error {
 	tool := l.spec.Tool()
 	if tool == nil {
 		return nil
 	}
 	err := l.withTimeouts(l.peer.launchCtx, l.agent.cfg.Budgets.Create, "looking for bd", func(ctx context.Context) (err error) {
-		l.spec.WithBd, err = runtime.HasBd(ctx)
+		l.spec.WithBd, err = l.runtime.HasBd(ctx)
 		return err
 	})
 	if err != nil {
@@ -33,14 +32,14 @@ func (l *launcher) prepareCoder(runtime host.Runtime) error {
 	}
 	worker := l.spec.Worker
 	options := coder.Options{
-		Command: l.command, Model: worker.Model, Container: l.runtimeName == Docker, Unconfined: worker.Unconfined,
-		GateCommand: task.GateCommand, Dirs: []string{runtime.FilesDir(l.peer.Peer)},
+		Command: l.assigned.Worker.Command, Model: worker.Model, Container: l.runtimeName == Docker, Unconfined: worker.Unconfined,
+		GateCommand: task.GateCommand, Dirs: []string{l.runtime.FilesDir(l.peer.Peer)},
 	}
 	if task.MaxCostUsd > 0 {
 		options.MaxCostUSD = &task.MaxCostUsd
 	}
 	invocation := tool.Invocation(options)
-	program := l.command
+	program := l.assigned.Worker.Command
 	if len(program) == 0 {
 		program = []string{tool.Program}
 	}

@@ -1,7 +1,6 @@
 package agentd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/internal/clients/transfer"
@@ -36,7 +34,7 @@ func filesFolder(runtime host.Runtime, runtimeName string, p host.Peer, name str
 
 // prepareInputs returns nil once the peer has the files that its bead file names, and until then a *host.NotYetError. The
 // bead file is fetched again after that, so the two always agree.
-func (l *launcher) prepareInputs(runtime host.Runtime) error {
+func (l *launcher) prepareInputs() error {
 	l.spec.Inputs = nil
 	var wanted []input
 	for _, in := range l.results {
@@ -53,7 +51,7 @@ func (l *launcher) prepareInputs(runtime host.Runtime) error {
 	if slices.Equal(wanted, l.inputs) {
 		return nil
 	}
-	folder := filesFolder(runtime, l.runtimeName, l.peer.Peer, host.InputFolder)
+	folder := filesFolder(l.runtime, l.runtimeName, l.peer.Peer, host.InputFolder)
 	return &host.NotYetError{For: "its input files", Await: func(ctx context.Context) error { return blameInputs(l.fetchInputs(ctx, wanted, folder)) }}
 }
 
@@ -130,55 +128,4 @@ func (l *launcher) makeEmpty(dir string) error {
 		return err
 	}
 	return os.MkdirAll(dir, 0o700)
-}
-
-// prepareUpload returns nil once the peer has its worker's upload, and until then a *host.NotYetError.
-func (l *launcher) prepareUpload() error {
-	switch worker := l.spec.Worker; {
-	case worker.UploadID == "" && len(worker.Upload) > 0:
-		return host.WorkerErrorf("its upload has not been stored: apply the worker with the heddle command")
-	case worker.UploadID == "" || l.hasUpload:
-		return nil
-	}
-	return &host.NotYetError{For: "its upload", Await: l.fetchUpload}
-}
-
-func (l *launcher) fetchUpload(ctx context.Context) error {
-	dir := filepath.Join(foldersDir(l.peer.Peer), "upload")
-	if err := l.makeEmpty(dir); err != nil {
-		return err
-	}
-	set, err := l.fetchSet(ctx, "its upload", files.SetID(l.spec.Worker.UploadID), dir)
-	if err != nil {
-		return err
-	}
-	l.hasUpload = true
-	if l.checkout != nil {
-		return l.addToCheckout(dir, set)
-	}
-	containerPath, workdir, err := placeWorkspace(l.spec.Worker, "upload")
-	if err != nil {
-		return err
-	}
-	folder := host.Folder{Dir: dir, Path: cmp.Or(containerPath, dir), Merged: true}
-	l.spec.Folders = append(l.spec.Folders, folder)
-	l.spec.Worker.Workdir = path.Join(folder.Path, workdir)
-	return makeWorkdir(dir, workdir, "upload")
-}
-
-// addToCheckout moves an upload into the checkout, and journals which files are to be left out of the worker's change.
-func (l *launcher) addToCheckout(dir string, set files.Set) (err error) {
-	checkout := *l.reconciler.record.Checkout
-	folder := checkoutFolder(l.peer.Peer, checkout.Path)
-	checkout.Tree.Uploaded, err = gitmirror.AddUpload(folder.Dir, dir, set)
-	if errors.Is(err, gitmirror.ErrUploadClash) {
-		return &host.WorkerError{Cause: err}
-	}
-	if err == nil && checkout.Path != "" {
-		checkout.Size, err = host.Measure(folder.Dir, allButGit)
-	}
-	if err != nil {
-		return err
-	}
-	return l.reconciler.save(func(record *journal.Record) { record.Checkout = &checkout })
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/agentd/gitmirror"
@@ -14,6 +13,7 @@ import (
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/coder"
+	"github.com/heddle-run/heddle/internal/rules/gpu"
 	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
@@ -29,15 +29,14 @@ type launcher struct {
 	reconciler *reconciler
 	peer       *peer
 
-	spec          host.Spec
-	runtimeName   string
-	wantsBead     bool
-	wantsCheckout bool
-	timeout       time.Duration
-	idleTimeout   time.Duration
-	startTimeout  time.Duration
-	// command is the worker's own, without a coder's flags.
-	command []string
+	// assigned is the peer as the controller describes it, and spec is what that becomes on this host.
+	assigned     client.PeerSpec
+	spec         host.Spec
+	runtime      host.Runtime
+	runtimeName  string
+	timeout      time.Duration
+	idleTimeout  time.Duration
+	startTimeout time.Duration
 	// spent is how much of startTimeout has been used. Waiting for a turn, the bead file or other files does not count.
 	spent time.Duration
 	// fetch is nil unless the last request with the peer's token failed.
@@ -59,8 +58,8 @@ type launcher struct {
 // launch creates and starts the peer. When it returns, the peer has started, has a recorded end, or is no longer
 // wanted.
 func (r *reconciler) launch(assigned client.PeerSpec) {
-	l := &launcher{agent: r.agent, session: r.session, reconciler: r, peer: r.peer}
-	err := l.configure(assigned)
+	l := &launcher{agent: r.agent, session: r.session, reconciler: r, peer: r.peer, assigned: assigned}
+	err := l.configure()
 	if err == nil {
 		err = l.run()
 	}
@@ -91,53 +90,55 @@ func classifyLaunchError(err error, message string) journal.End {
 	return journal.End{Fault: client.FaultHost, Error: message}
 }
 
-// configure builds the host.Spec, and checks the worker against this agent's settings. The controller applies the same
-// rules when it places a peer, but the agent's owner has the final say on what runs here.
-func (l *launcher) configure(assigned client.PeerSpec) error {
-	worker := assigned.Worker
-	l.wantsBead, l.wantsCheckout = assigned.BeadFile, assigned.Checkout
+// configure checks the worker against this agent's settings, and builds the host.Spec.
+func (l *launcher) configure() error {
+	worker := l.assigned.Worker
 	l.runtimeName = Docker
 	if worker.Image == "" {
 		l.runtimeName = Process
 	}
-	if !slices.Contains(l.agent.cfg.Runtimes, l.runtimeName) {
-		return host.WorkerErrorf("this agent's HEDDLE_AGENT_RUNTIMES does not include %s", l.runtimeName)
-	}
-	if len(worker.Mounts) > 0 && !l.agent.cfg.BindMounts {
-		return host.WorkerErrorf("this agent allows no bind mounts: see HEDDLE_AGENT_BIND_MOUNTS")
-	}
-	if err := l.agent.cfg.checkConsent(worker); err != nil {
+	l.runtime = l.agent.runtimes[l.runtimeName]
+	if err := l.agent.cfg.checkWorker(worker, l.runtimeName); err != nil {
 		return err
 	}
-	l.spec = host.Spec{Peer: l.peer.Peer, Worker: worker, Env: map[string]string{}, Masked: append([]string{envToken}, worker.Secrets...)}
-	l.command = worker.Command
+	l.spec = host.Spec{Peer: l.peer.Peer, Worker: worker, GPUs: l.assigned.Gpus, Masked: append([]string{envToken}, worker.Secrets...)}
 	if worker.Coder != "" && l.spec.Tool() == nil {
 		return host.WorkerErrorf("this agentd does not know the coder %q", worker.Coder)
 	}
-	maps.Copy(l.spec.Env, worker.Env)
-	var secrets []string
-	for _, name := range worker.Secrets {
-		if !slices.Contains(l.agent.cfg.Secrets, name) {
-			return host.WorkerErrorf("this agent's HEDDLE_AGENT_SECRETS does not include %q", name)
-		}
-		l.spec.Env[name] = os.Getenv(name)
-		secrets = append(secrets, l.spec.Env[name])
-	}
-	maps.Copy(l.spec.Env, assigned.Env)
-	if err := l.configureGPUs(assigned.Gpus); err != nil {
+	if err := l.claimGPUs(); err != nil {
 		return err
 	}
-	l.spec.Env[envToken] = assigned.Token
+	if err := l.configureEnv(); err != nil {
+		return err
+	}
+	return l.configureTimes(worker)
+}
+
+func (l *launcher) configureEnv() error {
+	env, token := map[string]string{}, l.assigned.Token
+	maps.Copy(env, l.assigned.Worker.Env)
+	var secrets []string
+	for _, name := range l.assigned.Worker.Secrets {
+		env[name] = os.Getenv(name)
+		secrets = append(secrets, env[name])
+	}
+	maps.Copy(env, l.assigned.Env)
+	// The GPUs come after the worker's own variables, so that it cannot ask for others.
+	if len(l.agent.cfg.GPUs) > 0 || l.agent.cfg.HideGPUs {
+		delete(env, gpu.EnvCUDA)
+		maps.Copy(env, gpuEnv(l.spec.GPUs, l.runtimeName))
+	}
 	// Only a bead's peer can store text through the API, so only its token needs the secrets' fingerprints.
-	if assigned.TakesFingerprints && assigned.BeadFile {
-		token, err := redact.AddFingerprints(assigned.Token, secrets)
+	if l.assigned.TakesFingerprints && l.assigned.BeadFile {
+		var err error
+		token, err = redact.AddFingerprints(token, secrets)
 		if err != nil {
 			return &host.WorkerError{Cause: err}
 		}
-		l.spec.Env[envToken] = token
 	}
-
-	return l.configureTimes(worker)
+	env[envToken] = token
+	l.spec.Env = env
+	return nil
 }
 
 func (l *launcher) configureTimes(worker client.Worker) error {
@@ -156,9 +157,8 @@ func (l *launcher) configureTimes(worker client.Worker) error {
 
 // run launches the peer in its turn. It releases the turn while it waits for a checkout, files, an image or the controller.
 func (l *launcher) run() error {
-	for l.session.awaitTurn(l.peer) {
-		err := l.createAndStart()
-		l.session.endTurn(l.peer)
+	for {
+		err := l.session.withTurn(l.peer, l.createAndStart)
 		notYet, postponed := errors.AsType[*host.NotYetError](err)
 		if !postponed {
 			return err
@@ -168,31 +168,30 @@ func (l *launcher) run() error {
 			return err
 		}
 	}
-	return l.peer.launchCtx.Err()
 }
 
 func (l *launcher) createAndStart() error {
-	launchCtx, runtime := l.peer.launchCtx, l.agent.runtimes[l.runtimeName]
+	launchCtx := l.peer.launchCtx
 	l.reconciler.publish(func(seen *observed) { seen.advance(client.PeerStateStarting) })
 	// The check precedes the record: with no runtime recorded, a failure frees the slot without asking the runtime.
 	if err := l.agent.checkRuntime(launchCtx, l.runtimeName); err != nil {
 		return err
 	}
 	if !l.filled {
-		if err := l.prepare(runtime); err != nil {
+		if err := l.prepare(); err != nil {
 			return err
 		}
-		if err := l.create(runtime); err != nil {
+		if err := l.create(); err != nil {
 			return err
 		}
-		if err := l.putFoldersIn(runtime); err != nil {
+		if err := l.putFoldersIn(); err != nil {
 			return err
 		}
 	}
-	return l.withTimeouts(launchCtx, l.agent.cfg.Budgets.Start, "starting it", func(ctx context.Context) error { return l.start(ctx, runtime) })
+	return l.withTimeouts(launchCtx, l.agent.cfg.Budgets.Start, "starting it", l.start)
 }
 
-func (l *launcher) create(runtime host.Runtime) error {
+func (l *launcher) create() error {
 	if err := l.peer.launchCtx.Err(); err != nil {
 		return err
 	}
@@ -210,7 +209,7 @@ func (l *launcher) create(runtime host.Runtime) error {
 		return err
 	}
 	// A stop does not cancel the create, because only the create's result shows whether there is anything to remove.
-	err = l.withTimeouts(l.session.ctx, l.agent.cfg.Budgets.Create, "creating it", func(ctx context.Context) error { return runtime.Create(ctx, l.spec) })
+	err = l.withTimeouts(l.session.ctx, l.agent.cfg.Budgets.Create, "creating it", func(ctx context.Context) error { return l.runtime.Create(ctx, l.spec) })
 	if pull, postponed := errors.AsType[*host.NotYetError](err); postponed {
 		return &host.NotYetError{For: pull.For, Await: func(ctx context.Context) error {
 			return l.withTimeouts(ctx, 0, pull.Error(), pull.Await)
@@ -219,9 +218,9 @@ func (l *launcher) create(runtime host.Runtime) error {
 	return err
 }
 
-func (l *launcher) start(ctx context.Context, runtime host.Runtime) error {
+func (l *launcher) start(ctx context.Context) error {
 	stamp := func(record *journal.Record) { record.StartedAt = time.Now() }
-	err := runtime.Start(ctx, l.spec, func() error {
+	err := l.runtime.Start(ctx, l.spec, func() error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}

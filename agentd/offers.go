@@ -2,7 +2,6 @@ package agentd
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,7 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// This file has what a host's owner offers to workers: GPUs, capabilities and the host's network.
+// This file has what a host's owner offers to workers, such as GPUs, capabilities and the host's network.
 
 // withHostOffers returns the settings with each GPU and capability in its one spelling.
 func (c Config) withHostOffers() (_ Config, err error) {
@@ -40,8 +39,20 @@ func (c Config) refusals() []string {
 	return []string{string(placement.NoHostNetwork)}
 }
 
-// checkConsent refuses a container that asks for more of the host than its owner allows.
-func (c Config) checkConsent(worker client.Worker) error {
+// checkWorker refuses a worker that asks for more of the host than its owner allows. The controller applies the same
+// rules when it places a peer, but the owner has the final say on what runs here.
+func (c Config) checkWorker(worker client.Worker, runtime string) error {
+	if !slices.Contains(c.Runtimes, runtime) {
+		return host.WorkerErrorf("this agent's HEDDLE_AGENT_RUNTIMES does not include %s", runtime)
+	}
+	if len(worker.Mounts) > 0 && !c.BindMounts {
+		return host.WorkerErrorf("this agent allows no bind mounts: see HEDDLE_AGENT_BIND_MOUNTS")
+	}
+	for _, name := range worker.Secrets {
+		if !slices.Contains(c.Secrets, name) {
+			return host.WorkerErrorf("this agent's HEDDLE_AGENT_SECRETS does not include %q", name)
+		}
+	}
 	if rules.SharesNetwork(worker.Network) && !c.HostNetwork {
 		return host.WorkerErrorf("this agent does not allow the network %q: see HEDDLE_AGENT_HOST_NETWORK", worker.Network)
 	}
@@ -53,23 +64,17 @@ func (c Config) checkConsent(worker client.Worker) error {
 	return nil
 }
 
-// configureGPUs gives the peer its devices, and hides the others. It must follow all that the worker adds to the environment.
-// The peer's turn to launch then comes only when no other peer of this agent may hold one of them.
-func (l *launcher) configureGPUs(devices []string) error {
-	cfg := &l.agent.cfg
-	for _, device := range devices {
-		if !slices.Contains(cfg.GPUs, device) { // This agentd was restarted with another list, which is not the worker's fault.
+// claimGPUs tells admission control of the peer's devices. Its turn to launch then comes only when no other peer of this
+// agent may hold one of them.
+func (l *launcher) claimGPUs() error {
+	for _, device := range l.spec.GPUs {
+		if !slices.Contains(l.agent.cfg.GPUs, device) { // This agentd was restarted with another list, which is not the worker's fault.
 			return fmt.Errorf("it was given GPU %s, which this agent's HEDDLE_AGENT_GPUS does not include", device)
 		}
 	}
-	l.spec.GPUs = devices
-	if len(cfg.GPUs) > 0 || cfg.HideGPUs {
-		delete(l.spec.Env, gpu.EnvCUDA)
-		maps.Copy(l.spec.Env, gpuEnv(devices, l.runtimeName))
-	}
 	l.session.mu.Lock()
 	defer l.session.mu.Unlock()
-	l.peer.admission.gpus, l.peer.admission.unknownGPUs = devices, false
+	l.peer.admission.gpus, l.peer.admission.unknownGPUs = l.spec.GPUs, false
 	return nil
 }
 

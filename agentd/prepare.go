@@ -1,14 +1,13 @@
 package agentd
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/heddle-run/heddle/agentd/host"
@@ -19,7 +18,7 @@ import (
 )
 
 // prepare gathers on this host all that the peer is to be given. It is called again after each *host.NotYetError.
-func (l *launcher) prepare(runtime host.Runtime) error {
+func (l *launcher) prepare() error {
 	l.spec.URL = l.agent.link.replica()
 	if err := l.prepareCheckout(); err != nil {
 		return err
@@ -30,21 +29,21 @@ func (l *launcher) prepare(runtime host.Runtime) error {
 	if err := l.fetchBeadFile(); err != nil {
 		return err
 	}
-	if err := l.prepareInputs(runtime); err != nil {
+	if err := l.prepareInputs(); err != nil {
 		return err
 	}
-	return l.prepareCoder(runtime)
+	return l.prepareCoder()
 }
 
 // putFoldersIn returns a *host.NotYetError if folders must be copied into a container, so that a large one holds no
 // turn to launch.
-func (l *launcher) putFoldersIn(runtime host.Runtime) error {
+func (l *launcher) putFoldersIn() error {
 	if len(l.spec.Folders) == 0 || l.runtimeName != Docker {
 		return nil
 	}
 	const doing = "copying its folders in"
 	return &host.NotYetError{For: "its folders to be copied in", Await: func(ctx context.Context) (err error) {
-		putIn := func(ctx context.Context) error { return runtime.PutIn(ctx, l.spec) }
+		putIn := func(ctx context.Context) error { return l.runtime.PutIn(ctx, l.spec) }
 		if l.fileBytes > 0 {
 			err = within(ctx, l.agent.cfg.Budgets.forCopying(l.fileBytes), doing, putIn)
 		} else {
@@ -56,9 +55,9 @@ func (l *launcher) putFoldersIn(runtime host.Runtime) error {
 }
 
 // blameFiles makes it a failure to start if the peer's files do not fit on the engine's disk, which cannot be measured
-// beforehand. As a fault of the host, it would be tried for ever. The engine gives its errors only as text.
+// beforehand. As a fault of the host, it would be tried for ever.
 func (l *launcher) blameFiles(err error) error {
-	if err == nil || l.fileBytes == 0 || !strings.Contains(err.Error(), syscall.ENOSPC.Error()) {
+	if l.fileBytes == 0 || !errors.Is(err, syscall.ENOSPC) {
 		return err
 	}
 	err = &host.WorkerError{Cause: err}
@@ -85,12 +84,6 @@ func (l *launcher) fingerprints() (string, error) {
 // foldersDir holds the folders that a peer is given, and whatever it takes to collect them.
 func foldersDir(p host.Peer) string { return filepath.Join(p.Dir, "folders") }
 
-// checkoutFolder returns a peer's checkout. containerPath is empty for a host process.
-func checkoutFolder(p host.Peer, containerPath string) host.Folder {
-	dir := filepath.Join(foldersDir(p), "checkout")
-	return host.Folder{Dir: dir, Path: cmp.Or(containerPath, dir)}
-}
-
 // placeWorkspace returns where a container has its checkout or its upload, and the folder in that where a worker starts.
 func placeWorkspace(worker client.Worker, what string) (containerPath, workdir string, err error) {
 	workdir = path.Clean(worker.Workdir)
@@ -105,31 +98,6 @@ func placeWorkspace(worker client.Worker, what string) (containerPath, workdir s
 	return "", workdir, nil
 }
 
-// prepareCheckout returns nil once the peer has the checkout that it needs. Until then it returns a *host.NotYetError,
-// so that a slow remote holds no turn to launch.
-func (l *launcher) prepareCheckout() error {
-	if !l.wantsCheckout || l.checkout != nil {
-		return nil
-	}
-	var wanted *client.Checkout
-	err := l.fetchOnce("the description of its checkout", func(ctx context.Context, api *client.Client) (err error) {
-		wanted, err = client.Body(api.GetCheckoutWithResponse(ctx))
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if err := l.agent.cfg.checkRepository(wanted.Remote.URL); err != nil {
-		return err
-	}
-	return &host.NotYetError{For: "its checkout", Await: func(ctx context.Context) error {
-		if err := l.startAfresh(); err != nil {
-			return err
-		}
-		return l.withTimeouts(ctx, l.agent.cfg.Budgets.Bulk, "making its checkout", func(ctx context.Context) error { return l.makeCheckout(ctx, *wanted) })
-	}}
-}
-
 // startAfresh removes what an earlier agentd prepared for the peer, which may be incomplete or of another commit.
 func (l *launcher) startAfresh() error {
 	if l.cleared {
@@ -141,37 +109,6 @@ func (l *launcher) startAfresh() error {
 	}
 	// This also gives a new peer its first record, without which its folder would be taken for a lost peer's.
 	return l.reconciler.save(func(record *journal.Record) { record.Checkout = nil })
-}
-
-func (l *launcher) makeCheckout(ctx context.Context, wanted client.Checkout) error {
-	containerPath, workdir, err := placeWorkspace(l.spec.Worker, "checkout")
-	if err != nil {
-		return err
-	}
-	folder, isolated := checkoutFolder(l.peer.Peer, containerPath), containerPath != ""
-	checkout := journal.Checkout{Path: containerPath, Secrets: l.spec.Worker.Secrets}
-	checkout.Tree, err = l.agent.mirrors.Checkout(ctx, wanted, folder.Dir, isolated)
-	if err != nil {
-		return err
-	}
-	checkout.Fingerprints, err = l.fingerprints()
-	if err != nil {
-		return err
-	}
-	if isolated && wanted.SaveRef != "" {
-		checkout.Size, err = host.Measure(folder.Dir, allButGit)
-		if err != nil {
-			return err
-		}
-	}
-	if err := l.reconciler.save(func(record *journal.Record) { record.Checkout = &checkout }); err != nil {
-		return err
-	}
-	l.reconciler.secrets = l.secrets()
-	l.checkout = &client.CheckoutInfo{Commit: checkout.Tree.Commit, Resumed: checkout.Tree.Resumed, Conflicts: checkout.Tree.Conflicts}
-	l.spec.Folders = append(l.spec.Folders, folder)
-	l.spec.Worker.Workdir = path.Join(folder.Path, workdir)
-	return makeWorkdir(folder.Dir, workdir, "checkout")
 }
 
 // makeWorkdir makes the worker's folder if it is missing, since neither git nor an upload keeps empty folders.

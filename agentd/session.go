@@ -179,9 +179,17 @@ func (s *session) copyPossibleOrphans() map[string]string {
 	return maps.Clone(s.possibleOrphans)
 }
 
-// awaitTurn waits until the peer is admitted to launch, and returns false if it is cancelled first. After true, the
-// caller must call endTurn.
-func (s *session) awaitTurn(p *peer) bool {
+// withTurn waits until the peer is admitted to launch, and then calls launch. It fails if the launch is cancelled first.
+func (s *session) withTurn(p *peer, launch func() error) error {
+	if !s.awaitTurn(p) {
+		return p.launchCtx.Err()
+	}
+	defer s.launches.Done()
+	defer s.updateAdmission(func() { p.admission.launching = false })
+	return launch()
+}
+
+func (s *session) awaitTurn(p *peer) (admitted bool) {
 	s.updateAdmission(func() { p.admission.queued = true })
 	select {
 	case <-p.admitted:
@@ -191,11 +199,6 @@ func (s *session) awaitTurn(p *peer) bool {
 	defer s.mu.Unlock()
 	p.admission.queued = false
 	return p.admission.launching
-}
-
-func (s *session) endTurn(p *peer) {
-	s.updateAdmission(func() { p.admission.launching = false })
-	s.launches.Done()
 }
 
 func (s *session) updateAdmission(change func()) {

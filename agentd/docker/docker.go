@@ -11,8 +11,10 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -260,6 +262,11 @@ func refused(err error) bool {
 // isRequestError reports whether the engine blamed the request, and not itself.
 func isRequestError(err error) bool {
 	return errdefs.IsInvalidArgument(err) || errdefs.IsNotFound(err) || errdefs.IsPermissionDenied(err)
+}
+
+// isDiskFull has to read the message, since the engine has no status or code for a full disk.
+func isDiskFull(err error) bool {
+	return err != nil && strings.Contains(err.Error(), syscall.ENOSPC.Error())
 }
 
 // retry repeats an idempotent call until the engine answers it, or is clearly down.

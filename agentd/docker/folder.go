@@ -51,7 +51,10 @@ func (r *Runtime) PutIn(ctx context.Context, spec host.Spec) error {
 		}
 		pack := func(to io.Writer) error { return packFolder(to, folder, target, plan.owner) }
 		err = r.copyArchive(ctx, ctr.ID, "/", pack)
-		if refused(err) && folder.Merged && folder.Path != inputPath {
+		switch {
+		case isDiskFull(err):
+			err = fmt.Errorf("the engine's disk is full: %w", syscall.ENOSPC)
+		case refused(err) && folder.Merged && folder.Path != inputPath:
 			err = cmp.Or(r.findClash(ctx, ctr.ID, folder.Dir, target), err)
 		}
 		if err != nil {

@@ -27,7 +27,7 @@ type Runtime interface {
 	FilesDir(peer Peer) string
 	// Create makes the peer, and runs nothing. It may return a *NotYetError.
 	Create(ctx context.Context, spec Spec) error
-	// PutIn gives a peer that has been created its Folders, which may take long.
+	// PutIn gives a peer that has been created its Folders, which may take long. It may return syscall.ENOSPC.
 	PutIn(ctx context.Context, spec Spec) error
 	// Start puts the peer's other files in place, calls commit, and only if that succeeds starts it, once.
 	// After ErrInDoubt, only Inspect can tell whether it did. It may return an *ExitError.
