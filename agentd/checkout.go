@@ -47,7 +47,7 @@ func (l *launcher) makeCheckout(ctx context.Context, wanted client.Checkout) err
 	if err != nil {
 		return err
 	}
-	folder, isolated := checkoutFolder(l.peer.Peer, containerPath), containerPath != ""
+	folder, isolated := checkoutFolder(l.peer.identity, containerPath), containerPath != ""
 	checkout := journal.Checkout{Path: containerPath, Secrets: l.spec.Worker.Secrets}
 	checkout.Tree, err = l.agent.mirrors.Checkout(ctx, wanted, folder.Dir, isolated)
 	if err != nil {

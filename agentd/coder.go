@@ -33,7 +33,7 @@ func (l *launcher) prepareCoder() error {
 	worker := l.spec.Worker
 	options := coder.Options{
 		Command: l.assigned.Worker.Command, Model: worker.Model, Container: l.runtimeName == Docker, Unconfined: worker.Unconfined,
-		GateCommand: task.GateCommand, Dirs: []string{l.runtime.FilesDir(l.peer.Peer)},
+		GateCommand: task.GateCommand, Dirs: []string{l.runtime.FilesDir(l.peer.identity)},
 	}
 	if task.MaxCostUsd > 0 {
 		options.MaxCostUSD = &task.MaxCostUsd

@@ -43,7 +43,7 @@ func (r *reconciler) collect() error {
 }
 
 func (r *reconciler) saveCheckout(ctx context.Context, checkout journal.Checkout) (gitmirror.Saved, error) {
-	folder := checkoutFolder(r.peer.Peer, checkout.Path)
+	folder := checkoutFolder(r.peer.identity, checkout.Path)
 	err := r.takeOut(ctx, checkout, folder, allButGit)
 	if errors.Is(err, host.ErrTooLarge) {
 		err = r.takeOutUnignored(ctx, checkout, folder)
@@ -60,7 +60,7 @@ func (r *reconciler) saveCheckout(ctx context.Context, checkout journal.Checkout
 func (r *reconciler) takeOut(ctx context.Context, checkout journal.Checkout, folder host.Folder, keep func(string, bool) (bool, error)) error {
 	growth := r.agent.cfg.Budgets.Growth
 	limit := host.Size{Entries: checkout.Size.Entries + growth.Entries, Bytes: checkout.Size.Bytes + growth.Bytes}
-	return r.runtime().TakeOut(ctx, r.peer.Peer, folder, host.Selection{Keep: keep, Limit: limit})
+	return r.runtime().TakeOut(ctx, r.peer.identity, folder, host.Selection{Keep: keep, Limit: limit})
 }
 
 // allButGit keeps the worker's files, and of its repositories only what saving them needs.
@@ -72,7 +72,7 @@ func allButGit(name string, isDir bool) (bool, error) {
 // takeOutUnignored takes out only what git would look at. That needs a pass of its own for the .gitignore files and
 // the index, since they may come after what they decide on.
 func (r *reconciler) takeOutUnignored(ctx context.Context, checkout journal.Checkout, folder host.Folder) error {
-	rules := host.Folder{Dir: filepath.Join(foldersDir(r.peer.Peer), "rules"), Path: folder.Path}
+	rules := host.Folder{Dir: filepath.Join(foldersDir(r.peer.identity), "rules"), Path: folder.Path}
 	err := r.takeOut(ctx, checkout, rules, func(name string, isDir bool) (bool, error) {
 		if ofGit, needed := gitmirror.NeedsOfGit(name, isDir); ofGit {
 			return needed, nil
@@ -93,13 +93,13 @@ func (r *reconciler) takeOutUnignored(ctx context.Context, checkout journal.Chec
 // recordSaved journals the outcome of collect, after which the checkout is no longer needed.
 func (r *reconciler) recordSaved(saved gitmirror.Saved) {
 	if saved.Refusal != "" {
-		r.agent.log.Warn("a peer's work cannot land", "peer", r.peer.ID, "reason", saved.Refusal)
+		r.agent.log.Warn("a peer's work cannot land", "peer", r.peer.id(), "reason", saved.Refusal)
 	}
 	url := r.record.Checkout.Tree.URL
 	r.saveBestEffort(func(record *journal.Record) {
 		record.Checkout, record.End = nil, withCheckout(*record.End, "", saved.Refusal)
 		if saved.Work != nil {
-			record.Work = &client.SavedWork{PeerID: r.peer.ID, Nonce: record.Nonce, URL: url, Work: *saved.Work, Files: saved.Files, Diff: saved.Diff}
+			record.Work = &client.SavedWork{PeerID: r.peer.id(), Nonce: record.Nonce, URL: url, Work: *saved.Work, Files: saved.Files, Diff: saved.Diff}
 		}
 	})
 }
@@ -115,7 +115,7 @@ func withCheckout(end journal.End, saved, refusal string) *journal.End {
 func (r *reconciler) deliver() {
 	work := *r.record.Work
 	if err := r.push(work); err != nil && r.session.ctx.Err() == nil {
-		r.agent.log.Warn("a peer's work is only on this host until it can be pushed", "peer", r.peer.ID, "commit", work.Work.Commit, "error", err)
+		r.agent.log.Warn("a peer's work is only on this host until it can be pushed", "peer", r.peer.id(), "commit", work.Work.Commit, "error", err)
 		work.PushError = err.Error()
 	}
 	err := r.agent.link.insist(r.session.ctx, func(ctx context.Context, api *client.Client) error {
@@ -127,7 +127,7 @@ func (r *reconciler) deliver() {
 	}
 	end := withCheckout(*r.record.End, work.Work.Commit, r.record.End.Checkout.Refusal)
 	if err != nil {
-		r.agent.log.Warn("the controller did not take a peer's work", "peer", r.peer.ID, "ref", work.Work.Ref, "commit", work.Work.Commit, "error", err)
+		r.agent.log.Warn("the controller did not take a peer's work", "peer", r.peer.id(), "ref", work.Work.Ref, "commit", work.Work.Commit, "error", err)
 		end = withCheckout(*end, "", fmt.Sprintf("the controller did not take its commit %s: %s", work.Work.Commit, err))
 	}
 	r.saveBestEffort(func(record *journal.Record) { record.Work, record.End = nil, end })

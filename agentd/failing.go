@@ -22,7 +22,7 @@ func (r *reconciler) stepFailed(f facts, err error) {
 	}
 	if r.failingSince.IsZero() {
 		r.failingSince = time.Now()
-		r.agent.log.Warn("a step failed, and will be tried again", "peer", r.peer.ID, "error", err)
+		r.agent.log.Warn("a step failed, and will be tried again", "peer", r.peer.id(), "error", err)
 	}
 	lasted := time.Since(r.failingSince)
 	switch end, mayGiveUp := giveUp(f, err.Error()); {
@@ -44,7 +44,7 @@ func (r *reconciler) stepFailed(f facts, err error) {
 			}
 		})
 	default:
-		r.agent.fitness.setStuck(r.peer.ID, r.record.Runtime, fmt.Sprintf("a step keeps failing for peer %s: %s", r.peer.ID, err))
+		r.agent.fitness.setStuck(r.peer.id(), r.record.Runtime, fmt.Sprintf("a step keeps failing for peer %s: %s", r.peer.id(), err))
 		r.agent.reportDue.notify()
 	}
 }
@@ -53,7 +53,7 @@ func (r *reconciler) stepFailed(f facts, err error) {
 func (r *reconciler) stepWorked() {
 	if !r.failingSince.IsZero() {
 		r.failingSince = time.Time{}
-		r.agent.fitness.clearStuck(r.peer.ID)
+		r.agent.fitness.clearStuck(r.peer.id())
 		r.agent.reportDue.notify()
 	}
 }

@@ -16,17 +16,18 @@ const (
 	// firstCheckTimeout is how long registration waits for the first checks of the runtimes.
 	firstCheckTimeout = 2 * time.Second
 	unchecked         = "it has not answered yet"
+	// stateFolder is checked as a runtime is. While it cannot be written, every runtime is unfit.
+	stateFolder = "state folder"
 )
 
 // fitness holds the reasons why offered runtimes cannot be used now.
 type fitness struct {
 	runtimes []string
 
-	mu    sync.Mutex
-	unfit map[string]string // the error from each runtime's own check
-	// folder is why the state folder cannot be written. That makes every runtime unfit.
-	folder string
-	stuck  map[string]stuckPeer // by id
+	mu sync.Mutex
+	// unfit has the error from the check of each runtime, and of stateFolder.
+	unfit map[string]string
+	stuck map[string]stuckPeer // by id
 }
 
 // stuckPeer is a peer whose step keeps failing.
@@ -46,7 +47,7 @@ func (f *fitness) snapshot() map[string]string {
 	defer f.mu.Unlock()
 	unfit := map[string]string{}
 	for _, name := range f.runtimes {
-		if cause := cmp.Or(f.unfit[name], f.folder, f.stuckIn(name)); cause != "" {
+		if cause := cmp.Or(f.unfit[name], f.unfit[stateFolder], f.stuckIn(name)); cause != "" {
 			unfit[name] = cause
 		}
 	}
@@ -62,6 +63,23 @@ func (f *fitness) stuckIn(runtime string) string {
 		}
 	}
 	return ""
+}
+
+// record keeps the outcome of a check. It returns the earlier cause, and whether the outcome differs from it. Of a
+// run of failures, the first cause is kept.
+func (f *fitness) record(checked string, err error) (was string, changed bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	was = f.unfit[checked]
+	switch {
+	case err == nil:
+		delete(f.unfit, checked)
+		return was, was != ""
+	case was == "" || was == unchecked:
+		f.unfit[checked] = err.Error()
+		return was, true
+	}
+	return was, false
 }
 
 // setStuck marks a peer as stuck. If it already is, the first cause is kept.
@@ -125,19 +143,13 @@ func (a *agent) checkRuntime(ctx context.Context, name string) error {
 	if ctx.Err() != nil || !slices.Contains(a.cfg.Runtimes, name) {
 		return err
 	}
-	a.fitness.mu.Lock()
-	defer a.fitness.mu.Unlock()
-	switch was := a.fitness.unfit[name]; {
-	case err != nil && (was == "" || was == unchecked):
-		a.log.Warn("a runtime cannot be used: it gets no new peers until it can", "runtime", name, "error", err)
-		a.fitness.unfit[name] = err.Error()
-	case err == nil && was != "":
-		delete(a.fitness.unfit, name)
-		if was != unchecked {
-			a.log.Info("a runtime can be used again", "runtime", name)
-		}
-	default:
+	switch was, changed := a.fitness.record(name, err); {
+	case !changed:
 		return err
+	case err != nil:
+		a.log.Warn("a runtime cannot be used: it gets no new peers until it can", "runtime", name, "error", err)
+	case was != unchecked:
+		a.log.Info("a runtime can be used again", "runtime", name)
 	}
 	a.reportDue.notify()
 	return err
@@ -146,17 +158,13 @@ func (a *agent) checkRuntime(ctx context.Context, name string) error {
 // checkFolder asks whether the state folder can be written, and passes any change on to the controller and the log.
 func (a *agent) checkFolder() error {
 	err := a.folder.Check()
-	a.fitness.mu.Lock()
-	defer a.fitness.mu.Unlock()
-	switch was := a.fitness.folder; {
-	case err != nil && was == "":
-		a.log.Warn("the agent gets no new peers until its state folder can be written", "error", err)
-		a.fitness.folder = err.Error()
-	case err == nil && was != "":
-		a.log.Info("the state folder can be written again")
-		a.fitness.folder = ""
-	default:
+	switch _, changed := a.fitness.record(stateFolder, err); {
+	case !changed:
 		return err
+	case err != nil:
+		a.log.Warn("the agent gets no new peers until its state folder can be written", "error", err)
+	default:
+		a.log.Info("the state folder can be written again")
 	}
 	a.reportDue.notify()
 	return err

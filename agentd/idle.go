@@ -28,10 +28,10 @@ func (r *reconciler) checkSilence(ctx context.Context) {
 	if timeout == 0 || !r.record.StoppedAt.IsZero() {
 		return
 	}
-	mark, err := r.runtime().OutputMark(ctx, r.peer.Peer)
+	mark, err := r.runtime().OutputMark(ctx, r.peer.identity)
 	if err != nil {
 		// Its timeout and a stop must still be enforced, so this is no failed step. The time does not count as silence.
-		r.agent.log.Debug("cannot tell whether a peer has printed", "peer", r.peer.ID, "error", err)
+		r.agent.log.Debug("cannot tell whether a peer has printed", "peer", r.peer.id(), "error", err)
 		return
 	}
 	now := time.Now()

@@ -51,7 +51,7 @@ func (l *launcher) prepareInputs() error {
 	if slices.Equal(wanted, l.inputs) {
 		return nil
 	}
-	folder := filesFolder(l.runtime, l.runtimeName, l.peer.Peer, host.InputFolder)
+	folder := filesFolder(l.runtime, l.runtimeName, l.peer.identity, host.InputFolder)
 	return &host.NotYetError{For: "its input files", Await: func(ctx context.Context) error { return blameInputs(l.fetchInputs(ctx, wanted, folder)) }}
 }
 

@@ -65,9 +65,9 @@ func (r *reconciler) launch(assigned client.PeerSpec) {
 	}
 	switch {
 	case err == nil:
-		r.agent.log.Debug("started", "peer", r.peer.ID)
+		r.agent.log.Debug("started", "peer", r.peer.id())
 		if l.runtimeName == Docker && len(l.spec.Folders) > 0 {
-			_ = journal.RemoveTree(foldersDir(r.peer.Peer)) // the container has copies, and its removal tries this again
+			_ = journal.RemoveTree(foldersDir(r.peer.identity)) // the container has copies, and its removal tries this again
 		}
 	case r.peer.launchCtx.Err() != nil:
 	default:
@@ -101,7 +101,7 @@ func (l *launcher) configure() error {
 	if err := l.agent.cfg.checkWorker(worker, l.runtimeName); err != nil {
 		return err
 	}
-	l.spec = host.Spec{Peer: l.peer.Peer, Worker: worker, GPUs: l.assigned.Gpus, Masked: append([]string{envToken}, worker.Secrets...)}
+	l.spec = host.Spec{Peer: l.peer.identity, Worker: worker, GPUs: l.assigned.Gpus, Masked: append([]string{envToken}, worker.Secrets...)}
 	if worker.Coder != "" && l.spec.Tool() == nil {
 		return host.WorkerErrorf("this agentd does not know the coder %q", worker.Coder)
 	}
@@ -163,7 +163,7 @@ func (l *launcher) run() error {
 		if !postponed {
 			return err
 		}
-		l.agent.log.Debug(notYet.Error(), "peer", l.peer.ID)
+		l.agent.log.Debug(notYet.Error(), "peer", l.peer.id())
 		if err := notYet.Await(l.peer.launchCtx); err != nil {
 			return err
 		}

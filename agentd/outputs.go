@@ -78,7 +78,7 @@ func (r *reconciler) scanOutput(ctx context.Context, left *leftFiles) error {
 		return err
 	}
 	defer r.session.collections.Release(1)
-	folder := filesFolder(r.runtime(), r.record.Runtime, r.peer.Peer, host.OutputFolder)
+	folder := filesFolder(r.runtime(), r.record.Runtime, r.peer.identity, host.OutputFolder)
 	if err := r.takeOutputOut(ctx, folder, left); err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (r *reconciler) takeOutputOut(ctx context.Context, folder host.Folder, left
 		},
 	}
 	err := within(ctx, r.agent.cfg.Budgets.forCopying(limits.Bytes), "it", func(ctx context.Context) error {
-		return r.runtime().TakeOut(ctx, r.peer.Peer, folder, selection)
+		return r.runtime().TakeOut(ctx, r.peer.identity, folder, selection)
 	})
 	if errors.Is(err, syscall.ENOSPC) && r.record.Runtime == Docker {
 		r.agent.cache.Clear()
@@ -136,7 +136,7 @@ func (r *reconciler) takeOutputOut(ctx context.Context, folder host.Folder, left
 // recordStored journals the outcome of storeOutput, after which the output folder is no longer needed.
 func (r *reconciler) recordStored(report client.FilesReport) {
 	if report.Refusal != "" {
-		r.agent.log.Warn("some of a peer's files were not kept", "peer", r.peer.ID, "reason", report.Refusal)
+		r.agent.log.Warn("some of a peer's files were not kept", "peer", r.peer.id(), "reason", report.Refusal)
 	}
 	end := *r.record.End
 	if report.ID != "" || report.Refusal != "" || len(report.Notes) > 0 {

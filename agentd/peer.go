@@ -12,7 +12,7 @@ import (
 
 // peer is what the sync loop and a peer's reconciler share, under the session's mutex. Each field has one writer.
 type peer struct {
-	host.Peer
+	identity host.Peer
 	wake     notifier // notified when desired or knownNonce changes, or an unlisted peer has been reported
 	admitted notifier // notified when the peer is admitted to launch
 	// launchCtx is cancelled when the peer should end, which interrupts the steps of its launch that can be cancelled.
@@ -38,6 +38,8 @@ type peer struct {
 	seen    observed
 	endedAt time.Time
 }
+
+func (p *peer) id() string { return p.identity.ID }
 
 // observed is the state of a peer that the agent reports to the controller.
 type observed struct {
@@ -83,7 +85,7 @@ func (o observed) state() client.PeerState {
 // That is reported even once the peer is no longer listed, provided that a nonce tells it from any other with its id.
 func (p *peer) owesUsage() bool {
 	end := p.seen.end
-	return end != nil && p.acked.end == nil && p.Nonce != "" && (end.Result.Coder != nil || len(end.Result.Content) > 0)
+	return end != nil && p.acked.end == nil && p.identity.Nonce != "" && (end.Result.Coder != nil || len(end.Result.Content) > 0)
 }
 
 // resendAfter is the delay before resending a report that the controller acknowledged but did not apply.

@@ -95,7 +95,7 @@ func (r *reconciler) step(f facts, spec *client.PeerSpec) error {
 	case stepRemove:
 		return r.remove()
 	case stepForget:
-		if err := r.session.journal.Forget(r.peer.ID); err != nil {
+		if err := r.session.journal.Forget(r.peer.id()); err != nil {
 			return fmt.Errorf("deleting its folder: %w", err)
 		}
 		r.session.drop(r.peer)
@@ -151,7 +151,7 @@ func (r *reconciler) gather() (f facts, spec *client.PeerSpec, err error) {
 // inspect returns the status of a peer that may have been started. If the peer is running, inspect publishes its state,
 // address and health.
 func (r *reconciler) inspect(ctx context.Context) (host.Status, error) {
-	status, err := r.runtime().Inspect(ctx, r.peer.Peer)
+	status, err := r.runtime().Inspect(ctx, r.peer.identity)
 	if status.ImageID != "" { // It goes with the next report, and is no reason for one.
 		r.session.mu.Lock()
 		r.peer.seen.imageID = status.ImageID
@@ -193,7 +193,7 @@ func (r *reconciler) publishExit() {
 func (r *reconciler) save(change func(*journal.Record)) error {
 	changed := r.record
 	change(&changed)
-	if err := r.session.journal.Save(r.peer.ID, changed); err != nil {
+	if err := r.session.journal.Save(r.peer.id(), changed); err != nil {
 		return fmt.Errorf("writing the agent's journal: %w", err)
 	}
 	r.record = changed
@@ -209,7 +209,7 @@ func (r *reconciler) saveBestEffort(change func(*journal.Record)) {
 	}
 	change(&r.record)
 	if r.agent.checkFolder() == nil { // checkFolder logs a failure of the whole folder, once
-		r.agent.log.Error("a restart now could lose this peer's outcome", "peer", r.peer.ID, "error", err)
+		r.agent.log.Error("a restart now could lose this peer's outcome", "peer", r.peer.id(), "error", err)
 	}
 }
 
@@ -247,7 +247,7 @@ func (r *reconciler) keepWatching() <-chan struct{} {
 		defer close(w.done)
 		defer cancel()
 		if sleep(ctx, pause) {
-			runtime.Watch(ctx, r.peer.Peer)
+			runtime.Watch(ctx, r.peer.identity)
 		}
 	}()
 	return w.done
@@ -305,7 +305,7 @@ func (r *reconciler) kill(f facts) error {
 func (r *reconciler) signal(signal syscall.Signal) error {
 	ctx, cancel := r.callContext()
 	defer cancel()
-	if err := r.runtime().Signal(ctx, r.peer.Peer, signal); err != nil {
+	if err := r.runtime().Signal(ctx, r.peer.identity, signal); err != nil {
 		return fmt.Errorf("signalling it: %w", err)
 	}
 	return nil
@@ -318,7 +318,7 @@ func (r *reconciler) finish(f facts) error {
 	if f.status.Phase == host.Exited {
 		// All of its output must be read, however much that is.
 		err := r.cleanUp(r.agent.cfg.Budgets.Bulk, func(ctx context.Context) (err error) {
-			result, err = r.runtime().Collect(ctx, r.peer.Peer)
+			result, err = r.runtime().Collect(ctx, r.peer.identity)
 			return err
 		})
 		switch {
@@ -329,7 +329,7 @@ func (r *reconciler) finish(f facts) error {
 		case err != nil:
 			return fmt.Errorf("collecting its output: %w", err)
 		}
-		_ = output.Spool(r.peer.Dir).Sync() // a disk error will also fail the journal's write, which reports it
+		_ = output.Spool(r.peer.identity.Dir).Sync() // a disk error will also fail the journal's write, which reports it
 	}
 	if f.status.StorageError != "" || (f.status.Phase == host.Missing && !f.record.StartedAt.IsZero()) {
 		if err := r.agent.checkFolder(); err != nil {
@@ -344,13 +344,13 @@ func (r *reconciler) finish(f facts) error {
 
 func (r *reconciler) recordEnd(end journal.End) {
 	if end.Fault != "" && end.Error != "" {
-		r.agent.log.Warn("a peer did not run to its own end", "peer", r.peer.ID, "fault", end.Fault, "error", end.Error)
+		r.agent.log.Warn("a peer did not run to its own end", "peer", r.peer.id(), "fault", end.Fault, "error", end.Error)
 	}
 	if checkout := r.record.Checkout; checkout != nil && end.Checkout == nil {
 		end.Checkout = &client.CheckoutReport{Commit: checkout.Tree.Commit}
 	}
 	if r.record.Coder != "" && end.Result.Coder == nil && !r.record.StartedAt.IsZero() && end.Fault != client.FaultStart {
-		end.Result.Coder = &coder.Report{Usage: output.LastUsage(r.peer.Dir)}
+		end.Result.Coder = &coder.Report{Usage: output.LastUsage(r.peer.identity.Dir)}
 		if end.Fault == "" && end.ExitCode != nil {
 			// Its output may have told of an error, so an exit 0 is no success.
 			end.Result.Coder.Failure, end.Result.Coder.Message = coder.Error, cmp.Or(end.Error, "its output could not be read")
@@ -378,7 +378,7 @@ func (r *reconciler) remove() error {
 	if err != nil {
 		return fmt.Errorf("removing it: %w", err)
 	}
-	r.agent.log.Debug("removed", "peer", r.peer.ID)
+	r.agent.log.Debug("removed", "peer", r.peer.id())
 	return nil
 }
 
@@ -395,7 +395,7 @@ func (r *reconciler) removeFromHost() error {
 	err := r.cleanUp(r.agent.cfg.Budgets.Create, func(ctx context.Context) error {
 		var errs []error
 		for _, name := range runtimes {
-			errs = append(errs, r.agent.runtimes[name].Remove(ctx, r.peer.Peer))
+			errs = append(errs, r.agent.runtimes[name].Remove(ctx, r.peer.identity))
 		}
 		return errors.Join(errs...)
 	})
@@ -403,7 +403,7 @@ func (r *reconciler) removeFromHost() error {
 		return err
 	}
 	// On a read-only disk the folders must not hold the slot. They are deleted with the peer's record.
-	if err := journal.RemoveTree(foldersDir(r.peer.Peer)); !errors.Is(err, syscall.EROFS) {
+	if err := journal.RemoveTree(foldersDir(r.peer.identity)); !errors.Is(err, syscall.EROFS) {
 		return err
 	}
 	return nil

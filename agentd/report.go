@@ -64,7 +64,7 @@ func (s *syncer) pendingReports() []pendingReport {
 
 	for i := range pending {
 		entry := &pending[i]
-		if start, end, err := output.Spool(entry.peer.Dir).Bounds(); err == nil && end > entry.backlog.from && entry.seen.state() != "" {
+		if start, end, err := output.Spool(entry.peer.identity.Dir).Bounds(); err == nil && end > entry.backlog.from && entry.seen.state() != "" {
 			entry.backlog.from, entry.backlog.end = max(entry.backlog.from, start), end
 		}
 	}
@@ -107,7 +107,7 @@ func (d *draft) add(pending pendingReport, part chunk) {
 	if reported.state() == "" {
 		return
 	}
-	entry := client.PeerReport{ID: pending.peer.ID, Nonce: pending.nonce, State: reported.state(), Address: reported.address, Health: reported.health}
+	entry := client.PeerReport{ID: pending.peer.id(), Nonce: pending.nonce, State: reported.state(), Address: reported.address, Health: reported.health}
 	entry.ImageID = reported.imageID
 	if end := reported.end; end != nil {
 		entry.ExitCode, entry.Fault, entry.Error, entry.LackedInputs = end.ExitCode, end.Fault, end.Error, end.LackedInputs
@@ -120,7 +120,7 @@ func (d *draft) add(pending pendingReport, part chunk) {
 		}
 	}
 	// If the spool has dropped this output meanwhile, the log is left with a gap.
-	if text, err := output.Spool(pending.peer.Dir).Read(part.from, part.size); err == nil && len(text) > 0 {
+	if text, err := output.Spool(pending.peer.identity.Dir).Read(part.from, part.size); err == nil && len(text) > 0 {
 		entry.Log, entry.LogOffset = text, part.from
 	}
 	d.report.Peers = append(d.report.Peers, entry)
@@ -143,7 +143,7 @@ func (s *syncer) acknowledge(d draft, took time.Duration) {
 		s.hostAcked = *d.report.Host
 	}
 	for _, r := range d.acks {
-		_ = output.Spool(r.peer.Dir).Release(r.logSent) // What is left goes with the peer's folder.
+		_ = output.Spool(r.peer.identity.Dir).Release(r.logSent) // What is left goes with the peer's folder.
 	}
 	s.session.mu.Lock()
 	defer s.session.mu.Unlock()

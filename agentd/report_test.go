@@ -10,7 +10,7 @@ import (
 
 func TestAnEndThatWaitsForItsLogIsReportedAsAnExitWithNoEvidence(t *testing.T) {
 	ended := pendingReport{
-		peer: &peer{Peer: host.Peer{Dir: t.TempDir()}},
+		peer: &peer{identity: host.Peer{Dir: t.TempDir()}},
 		seen: observed{progress: client.PeerStateRunning, end: &journal.End{ExitCode: new(3)}, removed: true},
 	}
 	var d draft

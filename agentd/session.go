@@ -90,8 +90,8 @@ func (s *session) close(grace time.Duration) {
 
 // add starts reconciling a peer. The caller holds mu.
 func (s *session) add(id string, record journal.Record) *peer {
-	p := &peer{Peer: s.journal.Peer(id), wake: newNotifier(), admitted: newNotifier(), admission: admission{holdsSlot: record.Runtime != ""}}
-	p.Nonce, p.knownNonce, p.recordLost = record.Nonce, record.Nonce, record.Runtime == journal.AnyRuntime
+	p := &peer{identity: s.journal.Peer(id), wake: newNotifier(), admitted: newNotifier(), admission: admission{holdsSlot: record.Runtime != ""}}
+	p.identity.Nonce, p.knownNonce, p.recordLost = record.Nonce, record.Nonce, record.Runtime == journal.AnyRuntime
 	p.admission.gpus, p.admission.unknownGPUs = record.GPUs, p.recordLost
 	p.launchCtx, p.cancelLaunch = context.WithCancel(s.ctx)
 	s.peers = append(s.peers, p)
@@ -105,7 +105,7 @@ func (s *session) drop(p *peer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.peers = slices.DeleteFunc(s.peers, func(other *peer) bool { return other == p })
-	delete(s.byID, p.ID)
+	delete(s.byID, p.id())
 	p.cancelLaunch()
 }
 
@@ -129,7 +129,7 @@ func (s *session) assign(assignment client.Assignment, possibleOrphans map[strin
 		case p.desired == desiredUnlisted:
 			continue // once it is forgotten, a later sync brings the new peer
 		case p.isDifferentPeer(assigned):
-			s.agent.log.Warn("a new peer has the id of an earlier one, which is removed first", "peer", p.ID)
+			s.agent.log.Warn("a new peer has the id of an earlier one, which is removed first", "peer", p.id())
 			continue
 		}
 		listed[assigned.ID] = true
@@ -143,7 +143,7 @@ func (s *session) assign(assignment client.Assignment, possibleOrphans map[strin
 		}
 	}
 	for _, p := range s.peers {
-		if !listed[p.ID] {
+		if !listed[p.id()] {
 			changed = p.setDesired(desiredUnlisted) || changed
 		}
 	}

@@ -72,7 +72,7 @@ func (w *transferWatch) run(ctx context.Context, s *session, p *peer, stall stal
 	var stalled time.Duration
 	recovered := func() {
 		if stalled >= s.agent.cfg.Budgets.Stall {
-			s.agent.fitness.clearStuck(p.ID)
+			s.agent.fitness.clearStuck(p.id())
 		}
 		stalled = 0
 	}
@@ -95,11 +95,11 @@ func (w *transferWatch) run(ctx context.Context, s *session, p *peer, stall stal
 			if stall == giveUpOnStall {
 				return err
 			}
-			s.agent.fitness.setStuck(p.ID, w.runtime, fmt.Sprintf("peer %s cannot store its files: %s", p.ID, err))
+			s.agent.fitness.setStuck(p.id(), w.runtime, fmt.Sprintf("peer %s cannot store its files: %s", p.id(), err))
 		}
 		if stalled >= reportFailingAfter && !warned {
 			warned = true
-			s.agent.log.Warn("a peer waits for the controller's file store", "peer", p.ID, "error", *failure)
+			s.agent.log.Warn("a peer waits for the controller's file store", "peer", p.id(), "error", *failure)
 		}
 	}
 	return nil

@@ -25,7 +25,7 @@ func (l *launcher) prepareUpload() error {
 }
 
 func (l *launcher) fetchUpload(ctx context.Context) error {
-	dir := filepath.Join(foldersDir(l.peer.Peer), "upload")
+	dir := filepath.Join(foldersDir(l.peer.identity), "upload")
 	if err := l.makeEmpty(dir); err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (l *launcher) fetchUpload(ctx context.Context) error {
 // addToCheckout moves an upload into the checkout, and journals which files are to be left out of the worker's change.
 func (l *launcher) addToCheckout(dir string, set files.Set) (err error) {
 	checkout := *l.reconciler.record.Checkout
-	folder := checkoutFolder(l.peer.Peer, checkout.Path)
+	folder := checkoutFolder(l.peer.identity, checkout.Path)
 	checkout.Tree.Uploaded, err = gitmirror.AddUpload(folder.Dir, dir, set)
 	if errors.Is(err, gitmirror.ErrUploadClash) {
 		return &host.WorkerError{Cause: err}

@@ -33,7 +33,7 @@ func (r *Runtime) OutputMark(ctx context.Context, peer host.Peer) (string, error
 func (r *Runtime) listen(ctx context.Context, peer host.Peer, id string) {
 	printed, err := r.attach(ctx, id, container.AttachOptions{Stream: true, Stdout: true, Stderr: true})
 	if err != nil {
-		r.Log.Debug("cannot listen to a container, so only its whole lines count as output", "peer", peer.ID, "error", err)
+		r.options.Log.Debug("cannot listen to a container, so only its whole lines count as output", "peer", peer.ID, "error", err)
 		return
 	}
 	defer printed.Close()

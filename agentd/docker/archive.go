@@ -186,7 +186,7 @@ func (u *unpacker) writeFile(name string, header *tar.Header, content io.Reader)
 
 // add counts an entry and the folders that it needs against the limit, and then creates them.
 func (u *unpacker) add(name string, size int64, create func() error) error {
-	for above := path.Dir(name); above != "." && !within(u.made, []string{above}); above = path.Dir(above) {
+	for above := path.Dir(name); above != "." && !within(u.made, above); above = path.Dir(above) {
 		u.left.Entries--
 	}
 	u.left.Entries--

@@ -89,12 +89,12 @@ func (r *Runtime) findBd(ctx context.Context) (*bdBuild, error) {
 		}
 	}
 	r.bd.build = nil
-	file, err := bdbinary.FindFor(r.bd.arch, r.HeddleBinary)
+	file, err := bdbinary.FindFor(r.bd.arch, r.options.HeddleBinary)
 	if err == nil {
 		r.bd.build, err = hashBuild(file)
 	}
 	if err != nil && !r.bd.warned {
-		r.Log.Warn("coders in containers run without bd", "error", err)
+		r.options.Log.Warn("coders in containers run without bd", "error", err)
 	}
 	r.bd.warned = err != nil
 	return r.bd.build, nil
@@ -143,7 +143,7 @@ func (r *Runtime) requireBd(ctx context.Context, spec host.Spec, build *bdBuild)
 		return nil
 	}
 	return &host.NotYetError{For: "the engine's copy of bd", Await: func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, r.PullTimeout)
+		ctx, cancel := context.WithTimeout(ctx, r.options.PullTimeout)
 		defer cancel()
 		if err := r.cacheBd(ctx, spec, build); err != nil {
 			return fmt.Errorf("copying bd to the engine: %w", err)

@@ -128,7 +128,7 @@ func (t *tree) planCoder(ctx context.Context, plan *layout, spec host.Spec, moun
 		if err != nil {
 			return err
 		}
-		if folder != "/" && !within(folder, mounts) && !spec.InFolder(folder) {
+		if folder != "/" && !within(folder, mounts...) && !spec.InFolder(folder) {
 			plan.folders = append(plan.folders, folder)
 		}
 	}
@@ -143,7 +143,7 @@ func (t *tree) planCoder(ctx context.Context, plan *layout, spec host.Spec, moun
 	plan.links = map[string]string{binDir + "/bd": bd, binDir + "/heddle": bd}
 	// A login shell, in which some tools run their commands, resets PATH.
 	usual, err := t.resolve(ctx, "/usr/local/bin")
-	if _, given := plan.files[usual+"/bd"]; err == nil && !given && !within(usual+"/bd", mounts) && !spec.InFolder(usual) {
+	if _, given := plan.files[usual+"/bd"]; err == nil && !given && !within(usual+"/bd", mounts...) && !spec.InFolder(usual) {
 		plan.links[usual+"/bd"] = bd
 	}
 	return err
@@ -182,7 +182,7 @@ func (t *tree) planAccount(ctx context.Context, plan *layout, spec host.Spec) (h
 
 // canBeHome reports whether a path is a folder that can be given to a user, or can be made one.
 func (t *tree) canBeHome(ctx context.Context, name string) (bool, error) {
-	if !path.IsAbs(name) || path.Clean(name) == "/" || within(name, []string{"/dev", "/proc", "/sys"}) {
+	if !path.IsAbs(name) || path.Clean(name) == "/" || within(name, "/dev", "/proc", "/sys") {
 		return false, nil
 	}
 	stat, err := t.runtime.api.ContainerStatPath(ctx, t.ctr.ID, name)

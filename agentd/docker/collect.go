@@ -78,7 +78,7 @@ func (r *Runtime) readFilesDir(ctx context.Context, ended container.InspectRespo
 			break
 		}
 		name := path.Join("/", header.Name)
-		hasFiles = hasFiles || within(name, []string{outputPath}) && header.Typeflag != tar.TypeDir
+		hasFiles = hasFiles || within(name, outputPath) && header.Typeflag != tar.TypeDir
 		if name == resultPath && hasResultFile(ended) {
 			result, err = host.ReadResult(header.FileInfo().Mode(), archive, redact.NewMask(secrets(ended)))
 			// The archive has the content of a hard link under another name.

@@ -114,7 +114,7 @@ func (r *Runtime) create(ctx context.Context, peer host.Peer, config *container.
 func (r *Runtime) resolvePendingCreate(ctx context.Context, peer host.Peer) error {
 	path := filepath.Join(peer.Dir, pendingCreateFile)
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || (err == nil && time.Since(info.ModTime()) > r.PendingCreateTimeout) {
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && time.Since(info.ModTime()) > r.options.PendingCreateTimeout) {
 		return nil // a container that comes later still is never started, and the next sweep finds it
 	}
 	image, err := os.ReadFile(path)

@@ -64,7 +64,7 @@ type Options struct {
 
 // Runtime is the host.Runtime of containers.
 type Runtime struct {
-	Options
+	options    Options
 	api        *engine.Client
 	connectErr error           // why api is nil
 	ctx        context.Context // ends pulls, which outlast any one peer
@@ -83,7 +83,7 @@ type Runtime struct {
 
 // New returns a runtime without calling the engine. If the settings name no usable engine, Check reports that.
 func New(options Options) *Runtime {
-	r := &Runtime{Options: options, bd: bdSupply{copying: make(chan struct{}, 1)}}
+	r := &Runtime{options: options, bd: bdSupply{copying: make(chan struct{}, 1)}}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.api, r.connectErr = options.Endpoint.Connect()
 	r.resumeForwarder()

@@ -67,7 +67,7 @@ func (r *Runtime) PutIn(ctx context.Context, spec host.Spec) error {
 // placeFolder returns a folder's path with the image's links followed. It fails if anything else would be in the
 // folder, since that would be taken out as the worker's own.
 func (r *Runtime) placeFolder(ctx context.Context, ctr container.InspectResponse, folder host.Folder, plan layout) (string, error) {
-	t := &tree{runtime: r, ctr: ctr, seen: map[string]*container.PathStat{}}
+	t := r.newTree(ctr)
 	target, err := t.resolve(ctx, folder.Path)
 	if err != nil {
 		return "", err
@@ -90,7 +90,7 @@ func (r *Runtime) placeFolder(ctx context.Context, ctr container.InspectResponse
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(others)) {
-		if within(name, []string{target}) {
+		if within(name, target) {
 			return "", host.WorkerErrorf("its %s %s is inside the folder %s, which must hold nothing else: move it, or set another absolute workdir", others[name], name, folder.Path)
 		}
 	}
@@ -101,7 +101,7 @@ func (r *Runtime) placeFolder(ctx context.Context, ctr container.InspectResponse
 // a mount, and so on the host. No link below that path can lead to one, since the engine refuses to put a folder in
 // the place of a link.
 func (r *Runtime) placeMerged(ctx context.Context, ctr container.InspectResponse, folder host.Folder) (string, error) {
-	t := &tree{runtime: r, ctr: ctr, seen: map[string]*container.PathStat{}}
+	t := r.newTree(ctr)
 	target, err := t.resolve(ctx, folder.Path)
 	if err != nil {
 		return "", err
@@ -115,7 +115,8 @@ func (r *Runtime) placeMerged(ctx context.Context, ctr container.InspectResponse
 			return "", err
 		}
 		below, isBelow := strings.CutPrefix(name, target+"/")
-		if _, err := os.Lstat(filepath.Join(folder.Dir, below)); within(target, []string{name}) || isBelow && err == nil {
+		_, err = os.Lstat(filepath.Join(folder.Dir, below))
+		if within(target, name) || isBelow && err == nil {
 			return "", host.WorkerErrorf("what it is given in %s overlaps its mount %s, so copying that in would change the host's files", folder.Path, m.Destination)
 		}
 	}
@@ -172,7 +173,7 @@ func (r *Runtime) findFolderProgram(ctx context.Context, ctr container.InspectRe
 func (r *Runtime) TakeOut(ctx context.Context, peer host.Peer, folder host.Folder, selection host.Selection) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	limit := cmp.Or(r.SilenceTimeout, math.MaxInt64)
+	limit := cmp.Or(r.options.SilenceTimeout, math.MaxInt64)
 	silence := time.AfterFunc(limit, func() { cancel(fmt.Errorf("the engine sent nothing for %s", limit)) })
 	defer silence.Stop()
 	if err := r.takeOut(ctx, peer, folder, selection, func() { silence.Reset(limit) }); err != nil {
@@ -206,7 +207,7 @@ func (r *Runtime) takeOut(ctx context.Context, peer host.Peer, folder host.Folde
 		return err
 	}
 	if folder.Merged {
-		if found, err := r.hasFolder(ctx, found.ID, folder.Path); !found {
+		if exists, err := r.hasFolder(ctx, found.ID, folder.Path); !exists {
 			return cmp.Or(err, r.stillExists(ctx, peer))
 		}
 	}

@@ -83,7 +83,7 @@ func (r *Runtime) deliver(ctx context.Context, id string, input types.HijackedRe
 	case <-exited:
 		return true
 	case failure := <-failed:
-		r.Log.Warn("a coder's task could not be sent", "container", id, "error", errors.Join(err, failure))
+		r.options.Log.Warn("a coder's task could not be sent", "container", id, "error", errors.Join(err, failure))
 		return false
 	}
 }

@@ -38,7 +38,8 @@ func (r *Runtime) planLayout(ctx context.Context, ctr container.InspectResponse,
 	}
 	// The engine creates missing folders as root, so for most workers the container's files need not be inspected.
 	asRoot := plan.owner == owner{}
-	t := &tree{runtime: r, ctr: ctr, lexical: asRoot && (len(worker.Files) == 0 || len(worker.Mounts) == 0), seen: map[string]*container.PathStat{}}
+	t := r.newTree(ctr)
+	t.lexical = asRoot && (len(worker.Files) == 0 || len(worker.Mounts) == 0)
 	var mounts, engineFolders []string
 	for _, m := range worker.Mounts {
 		target, err := t.resolve(ctx, m.Target)
@@ -47,11 +48,11 @@ func (r *Runtime) planLayout(ctx context.Context, ctr container.InspectResponse,
 		}
 		mounts, engineFolders = append(mounts, target), append(engineFolders, path.Dir(target))
 	}
-	if spec.BeadFile != nil && (within(beadPath, mounts) || within(resultPath, mounts)) {
+	if spec.BeadFile != nil && (within(beadPath, mounts...) || within(resultPath, mounts...)) {
 		return plan, host.WorkerErrorf("a mount is at %s, where its bead file and result file go", filesDir)
 	}
 	if slices.ContainsFunc(mounts, func(m string) bool {
-		return within(outputPath, []string{m}) || within(m, []string{inputPath, outputPath})
+		return within(outputPath, m) || within(m, inputPath, outputPath)
 	}) {
 		return plan, host.WorkerErrorf("a mount is in the way of its folders %s and %s", inputPath, outputPath)
 	}
@@ -63,7 +64,7 @@ func (r *Runtime) planLayout(ctx context.Context, ctr container.InspectResponse,
 			return plan, err
 		}
 		resolved := path.Join(folder, base)
-		if within(resolved, mounts) {
+		if within(resolved, mounts...) {
 			return plan, host.WorkerErrorf("its file %s is in a mount, so copying it in would change the host's files", name)
 		}
 		plan.files[resolved] = worker.Files[name]
@@ -89,7 +90,7 @@ func (r *Runtime) planLayout(ctx context.Context, ctr container.InspectResponse,
 }
 
 // within reports whether a path is at or under any of the folders.
-func within(name string, folders []string) bool {
+func within(name string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") })
 }
 
@@ -101,6 +102,10 @@ type tree struct {
 	lexical bool
 	// seen has each folder that resolve has passed through, with nil for one that is missing.
 	seen map[string]*container.PathStat
+}
+
+func (r *Runtime) newTree(ctr container.InspectResponse) *tree {
+	return &tree{runtime: r, ctr: ctr, seen: map[string]*container.PathStat{}}
 }
 
 // resolve returns a folder's path with the links in it followed.
@@ -150,8 +155,8 @@ func (t *tree) newFolders(ctx context.Context, engineFolders, mounts []string) (
 	for _, name := range slices.Sorted(maps.Keys(t.seen)) {
 		stat := t.seen[name]
 		isNew := stat == nil
-		mayBeEngineMade := slices.ContainsFunc(engineFolders, func(folder string) bool { return within(folder, []string{name}) })
-		if !isNew && mayBeEngineMade && !within(name, mounts) && t.changedSinceCreate(stat) {
+		mayBeEngineMade := slices.ContainsFunc(engineFolders, func(folder string) bool { return within(folder, name) })
+		if !isNew && mayBeEngineMade && !within(name, mounts...) && t.changedSinceCreate(stat) {
 			added, err := t.addedByEngine(ctx, engineFolders)
 			if err != nil {
 				return nil, err

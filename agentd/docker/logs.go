@@ -58,7 +58,7 @@ func (r *Runtime) Watch(ctx context.Context, peer host.Peer) {
 	select {
 	case <-exited:
 	case err := <-failed:
-		r.Log.Debug("a wait ended", "peer", peer.ID, "error", err)
+		r.options.Log.Debug("a wait ended", "peer", peer.ID, "error", err)
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 
 // awaitPull waits for the one pull that all peers of an image share.
 func (r *Runtime) awaitPull(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, r.PullTimeout, fmt.Errorf("it took more than %s", r.PullTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, r.options.PullTimeout, fmt.Errorf("it took more than %s", r.options.PullTimeout))
 	defer cancel()
 	var err error
 	select {
@@ -36,7 +36,7 @@ func (r *Runtime) awaitPull(ctx context.Context, name string) error {
 }
 
 func (r *Runtime) pull(name string) error {
-	ctx, cancel := context.WithTimeout(r.ctx, r.PullTimeout)
+	ctx, cancel := context.WithTimeout(r.ctx, r.options.PullTimeout)
 	defer cancel()
 	named, err := reference.ParseNormalizedNamed(name)
 	if err != nil {
@@ -44,7 +44,7 @@ func (r *Runtime) pull(name string) error {
 	}
 	// A public image needs no login, so a broken credential helper matters only if the pull fails.
 	login, loginErr := r.login(reference.Domain(named))
-	r.Log.Info("pulling an image", "image", name)
+	r.options.Log.Info("pulling an image", "image", name)
 	if err := r.fetch(ctx, name, login); err != nil {
 		return errors.Join(err, loginErr)
 	}
@@ -74,7 +74,7 @@ func (r *Runtime) fetch(ctx context.Context, name, login string) error {
 
 // login returns the host's login for a registry, read afresh so that a new docker login needs no restart.
 func (r *Runtime) login(domain string) (string, error) {
-	settings, err := config.Load(r.Endpoint.configDir())
+	settings, err := config.Load(r.options.Endpoint.configDir())
 	if err != nil {
 		return "", err
 	}

@@ -45,8 +45,8 @@ type forwarderRecord struct {
 
 // workerURL returns the controller's address as the peer's container sees it, and any extra hosts that it needs.
 func (r *Runtime) workerURL(ctx context.Context, spec host.Spec) (address string, extraHosts []string, err error) {
-	if r.WorkerURL != "" {
-		return r.WorkerURL, nil, nil
+	if r.options.WorkerURL != "" {
+		return r.options.WorkerURL, nil, nil
 	}
 	controller, err := url.Parse(spec.URL)
 	if err != nil || !isLoopback(controller.Hostname()) || spec.Worker.Network == network.NetworkNone {
@@ -92,9 +92,9 @@ func (r *Runtime) chooseRoute(ctx context.Context) error {
 		err = r.forward(netip.AddrPortFrom(gateway, 0).String())
 	}
 	if err == nil {
-		return journal.Write(filepath.Join(r.StateDir, forwarderFile), forwarderRecord{Address: r.route.address})
+		return journal.Write(filepath.Join(r.options.StateDir, forwarderFile), forwarderRecord{Address: r.route.address})
 	}
-	r.Log.Warn("containers may not reach the controller, which is on this host's loopback: set HEDDLE_AGENT_WORKER_URL", "error", err)
+	r.options.Log.Warn("containers may not reach the controller, which is on this host's loopback: set HEDDLE_AGENT_WORKER_URL", "error", err)
 	r.route.extraHosts = []string{desktopHost + ":host-gateway"}
 	return nil
 }
@@ -115,11 +115,11 @@ func gatewayOf(bridge network.Inspect) (netip.Addr, error) {
 // resumeForwarder serves the containers that an earlier agentd started.
 func (r *Runtime) resumeForwarder() {
 	var earlier forwarderRecord
-	if journal.Read(filepath.Join(r.StateDir, forwarderFile), &earlier) != nil {
+	if journal.Read(filepath.Join(r.options.StateDir, forwarderFile), &earlier) != nil {
 		return
 	}
 	if err := r.forward(earlier.Address); err != nil {
-		r.Log.Warn("any container that is still running has lost its way to the controller", "error", err)
+		r.options.Log.Warn("any container that is still running has lost its way to the controller", "error", err)
 		return
 	}
 	r.route.chosen = true
@@ -131,7 +131,7 @@ func (r *Runtime) forward(address string) error {
 		return fmt.Errorf("forwarding to the controller: %w", err)
 	}
 	r.route.close()
-	quiet := slog.NewLogLogger(r.Log.Handler(), slog.LevelDebug)
+	quiet := slog.NewLogLogger(r.options.Log.Handler(), slog.LevelDebug)
 	r.route.address = listener.Addr().String()
 	r.route.server = &http.Server{
 		ReadHeaderTimeout: 30 * time.Second,
@@ -141,7 +141,7 @@ func (r *Runtime) forward(address string) error {
 			FlushInterval: -1,
 			ErrorLog:      quiet,
 			Rewrite: func(request *httputil.ProxyRequest) {
-				if controller, err := url.Parse(r.Controller()); err == nil {
+				if controller, err := url.Parse(r.options.Controller()); err == nil {
 					request.SetURL(controller)
 				}
 				request.SetXForwarded()

@@ -66,7 +66,7 @@ func (r *Runtime) terminate(ctx context.Context, peer host.Peer, signal syscall.
 			return err
 		}
 	}
-	r.Log.Debug("no shell runs in a container, so its init process passes the signal on", "peer", peer.ID, "error", err)
+	r.options.Log.Debug("no shell runs in a container, so its init process passes the signal on", "peer", peer.ID, "error", err)
 	if err := r.signalInit(ctx, peer, sigCont); err != nil {
 		return err
 	}

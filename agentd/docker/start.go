@@ -142,7 +142,7 @@ func commandPaths(ctr container.InspectResponse) []string {
 // not from its image.
 func suppliedByWorker(spec host.Spec, file string) bool {
 	for _, m := range spec.Worker.Mounts {
-		if strings.HasPrefix(file, path.Clean(m.Target)) {
+		if within(file, path.Clean(m.Target)) {
 			return true
 		}
 	}

@@ -79,7 +79,8 @@ func (r *mirror) commitToCheckOut(ctx context.Context, c client.Checkout) (strin
 	missing, err := r.obtain(ctx, []client.GitCommit{*c.At})
 	if err == nil && len(missing) > 0 {
 		// A commit with no ref is on the branch, and so is one whose ref was deleted when it landed.
-		if _, err = r.look(ctx, c.Remote); err == nil {
+		_, err = r.look(ctx, c.Remote)
+		if err == nil {
 			missing, err = r.absent(ctx, missing)
 		}
 	}

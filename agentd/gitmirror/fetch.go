@@ -78,7 +78,8 @@ func (r *mirror) fetchBranch(ctx context.Context, remote client.GitRemote, last 
 			return view{}, failure
 		}
 		tried = v
-		if failure = r.fetchListed(ctx, refs); failure == nil {
+		failure = r.fetchListed(ctx, refs)
+		if failure == nil {
 			return r.compare(ctx, v)
 		}
 	}

@@ -30,11 +30,9 @@ type Filter struct {
 
 // Filter returns a filter for a checkout, which the caller must close. The folder rules is the caller's, and holds only
 // copies of the worker's .gitignore files and its index, at their paths. The filter adds empty folders to it.
-//
-// A .gitignore counts if it was there from the start, or is written just after Keeps was asked about it.
 func (m *Mirrors) Filter(ctx context.Context, t Tree, rules string) (*Filter, error) {
 	rules, err := filepath.Abs(rules)
-	if err = cmp.Or(err, checkID(t.Start)); err != nil {
+	if err := cmp.Or(err, checkID(t.Start)); err != nil {
 		return nil, err
 	}
 	r := m.use(t.URL)
@@ -73,8 +71,7 @@ func (f *Filter) Keeps(name string, isDir bool) (bool, error) {
 	case gitFolder().MatchString(base), isDir && was.mode == modeSubmodule:
 		return false, nil
 	case base == ".gitignore" && !isDir:
-		// Save needs the rules even if they ignore themselves, and git reads them only when it enters their folder.
-		f.stop()
+		// Save needs the rules even if they ignore themselves.
 		return true, nil
 	case name == ".", isDir && f.trackedDirs[name], !isDir && was.mode != "", f.staged.has(name, isDir):
 		return true, nil
@@ -102,15 +99,10 @@ func (f *Filter) ignores(name string, isDir bool) (ignored bool, err error) {
 
 // Close ends the filter's git process.
 func (f *Filter) Close() error {
-	f.stop()
-	return f.rules.Close()
-}
-
-func (f *Filter) stop() {
 	if f.checker != nil {
 		f.checker.stop()
-		f.checker = nil
 	}
+	return f.rules.Close()
 }
 
 // ignoreChecker is a running `git check-ignore`, which answers for one path at a time.

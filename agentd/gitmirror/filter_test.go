@@ -16,7 +16,9 @@ func TestAFilteredCopySavesAsTheWholeFolderDoes(t *testing.T) {
 	})
 	w.write(files{"out/forced/x": "x", "out/forced/not": "x"}).git("add", "--force", "out/forced/x")
 	rules, copied := t.TempDir(), &worker{host: h, dir: t.TempDir(), tree: w.tree}
-	check(t, writeFiles(rules, files{IndexPath: w.read(IndexPath)}))
+	for _, name := range []string{indexPath, ".gitignore", "src/.gitignore", "venv/.gitignore"} {
+		check(t, writeFiles(rules, files{name: w.read(name)}))
+	}
 	filter, err := h.Filter(t.Context(), w.tree, rules)
 	check(t, err)
 	var skipped []string
@@ -29,9 +31,6 @@ func TestAFilteredCopySavesAsTheWholeFolderDoes(t *testing.T) {
 			if entry.IsDir() {
 				return fs.SkipDir
 			}
-		case entry.Name() == ".gitignore":
-			check(t, writeFiles(rules, files{name: w.read(name)}))
-			fallthrough
 		case !entry.IsDir():
 			copied.write(files{name: w.read(name)})
 		}

@@ -32,7 +32,8 @@ func (g git) withAliases(ctx context.Context, changed []string, base, files stri
 		if tree == base {
 			names = union(changed, l.formerlyReached(changed, entries))
 		}
-		if all = union(all, l.aliases(names)); len(all) > maxPaths {
+		all = union(all, l.aliases(names))
+		if len(all) > maxPaths {
 			return nil, errTooManyNames
 		}
 	}

@@ -158,7 +158,8 @@ func openCheckout(dir string) (*os.Root, error) {
 		return nil, err
 	}
 	opened, err := root.Stat(".")
-	if entries, listErr := readDir(root, "."); err != nil || !os.SameFile(named, opened) || listErr == nil && len(entries) == 0 {
+	entries, listErr := readDir(root, ".")
+	if err != nil || !os.SameFile(named, opened) || listErr == nil && len(entries) == 0 {
 		_ = root.Close()
 		return nil, gone
 	}

@@ -82,7 +82,7 @@ func TestAnIgnoredFileThatWasAddedOnPurposeIsSaved(t *testing.T) {
 	w.write(files{"gone.log": gittest.Deleted})
 	equal(t, "files", w.save().Files, []string{"build/deep/f", "f.log", "new"})
 
-	index := w.path(IndexPath)
+	index := w.path(indexPath)
 	check(t, os.Rename(index, index+".real"))
 	for name, replace := range map[string]func() error{
 		"absent": func() error { return nil },

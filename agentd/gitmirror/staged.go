@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 )
 
-// IndexPath is the only file of a worker's repository that Save and Filter read.
-const IndexPath = ".git/index"
+// indexPath is the only file of a worker's repository that Save and Filter read.
+const indexPath = ".git/index"
 
 // maxIndexBytes is enough for about half a million paths.
 const maxIndexBytes = 64 << 20
@@ -60,21 +60,21 @@ func (g git) readStaged(ctx context.Context, root *os.Root, scratch string) (sta
 
 // findIndex returns the worker's index, if that is a regular file of a bounded size and behind no link.
 func findIndex(root *os.Root) (workerFile, bool) {
-	if folder, err := root.Lstat(filepath.Dir(IndexPath)); err != nil || !folder.IsDir() {
+	if folder, err := root.Lstat(filepath.Dir(indexPath)); err != nil || !folder.IsDir() {
 		return workerFile{}, false
 	}
-	info, err := root.Lstat(IndexPath)
-	return workerFile{path: IndexPath, info: info}, err == nil && info.Mode().IsRegular() && info.Size() <= maxIndexBytes
+	info, err := root.Lstat(indexPath)
+	return workerFile{path: indexPath, info: info}, err == nil && info.Mode().IsRegular() && info.Size() <= maxIndexBytes
 }
 
 // NeedsOfGit reports whether a path is in one of git's folders or is one, and if so whether Save needs it. It expects
 // not to be asked about what is below a folder that is not needed.
 func NeedsOfGit(name string, isDir bool) (ofGit, needed bool) {
-	switch top := filepath.Dir(IndexPath); {
+	switch top := filepath.Dir(indexPath); {
 	case name == top:
 		return true, isDir
 	case filepath.Dir(name) == top:
-		return true, name == IndexPath && !isDir
+		return true, name == indexPath && !isDir
 	default:
 		return filepath.Base(name) == top, false
 	}

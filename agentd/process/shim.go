@@ -93,7 +93,7 @@ func RunShimIfAsked() {
 }
 
 type shim struct {
-	launchSpec
+	spec       launchSpec
 	dir        string
 	control    *os.File
 	interrupts chan os.Signal
@@ -102,21 +102,21 @@ type shim struct {
 }
 
 func (s *shim) start() error {
-	if err := json.NewDecoder(os.Stdin).Decode(&s.launchSpec); err != nil {
+	if err := json.NewDecoder(os.Stdin).Decode(&s.spec); err != nil {
 		return fmt.Errorf("reading the shim's orders: %w", err)
 	}
 	// The shim takes the worker's workdir and PATH, so that the command is looked up as the worker's own shell would.
-	if err := os.Chdir(s.Workdir); err != nil {
-		return host.WorkerErrorf("cannot use the workdir %s: %w", s.Workdir, errors.Unwrap(err))
+	if err := os.Chdir(s.spec.Workdir); err != nil {
+		return host.WorkerErrorf("cannot use the workdir %s: %w", s.spec.Workdir, errors.Unwrap(err))
 	}
-	if err := os.Setenv("PATH", s.Env["PATH"]); err != nil {
+	if err := os.Setenv("PATH", s.spec.Env["PATH"]); err != nil {
 		return host.WorkerErrorf("setting PATH: %w", err)
 	}
-	s.worker = exec.Command(s.Command[0], s.Command[1:]...)
-	for name, value := range s.Env {
+	s.worker = exec.Command(s.spec.Command[0], s.spec.Command[1:]...)
+	for name, value := range s.spec.Env {
 		s.worker.Env = append(s.worker.Env, name+"="+value)
 	}
-	capture, writingEnds, err := newCapture(s.dir, s.launchSpec, s.worker)
+	capture, writingEnds, err := newCapture(s.dir, s.spec, s.worker)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (s *shim) start() error {
 	for _, end := range writingEnds {
 		defer end.Close()
 	}
-	if s.Coder != "" {
+	if s.spec.Coder != "" {
 		task, err := os.Open(filepath.Join(s.dir, taskFile))
 		if err != nil {
 			return err
@@ -143,10 +143,10 @@ func (s *shim) start() error {
 	switch err := s.worker.Start(); {
 	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.ENFILE):
 		return err
-	case err != nil && s.FolderProgram:
-		return host.CannotRun(s.Command[0], cause(err))
+	case err != nil && s.spec.FolderProgram:
+		return host.CannotRun(s.spec.Command[0], cause(err))
 	case err != nil:
-		return host.WorkerErrorf("cannot run %q in %s: %w", s.Command[0], s.Workdir, cause(err))
+		return host.WorkerErrorf("cannot run %q in %s: %w", s.spec.Command[0], s.spec.Workdir, cause(err))
 	}
 	// This record matters only if the shim is killed, so the work goes on without it.
 	_ = recordLeader(s.dir, s.worker.Process.Pid)
@@ -214,7 +214,7 @@ func (s *shim) awaitSignal(signals <-chan syscall.Signal, exited <-chan struct{}
 	case received := <-signals:
 		return received, false
 	case <-s.interrupts:
-		return host.StopSignal(s.Coder), true
+		return host.StopSignal(s.spec.Coder), true
 	case <-exited:
 		return syscall.SIGKILL, false
 	}
@@ -223,7 +223,7 @@ func (s *shim) awaitSignal(signals <-chan syscall.Signal, exited <-chan struct{}
 // awaitGrace returns when every process of the worker has ended, or the grace is over. A leader that exits at once on
 // SIGTERM, as a shell does, does not shorten the grace of the others.
 func (s *shim) awaitGrace(tree *processTree, signals <-chan syscall.Signal, exited, childless <-chan struct{}) {
-	graceOver, ticks := time.After(s.Grace), time.Tick(50*time.Millisecond)
+	graceOver, ticks := time.After(s.spec.Grace), time.Tick(50*time.Millisecond)
 	for {
 		select {
 		case <-graceOver:
@@ -238,7 +238,7 @@ func (s *shim) awaitGrace(tree *processTree, signals <-chan syscall.Signal, exit
 			childless = nil
 		case <-ticks:
 		}
-		if exited == nil && host.StopSignal(s.Coder) == syscall.SIGINT {
+		if exited == nil && host.StopSignal(s.spec.Coder) == syscall.SIGINT {
 			killUninterruptible()
 		}
 		if !tree.alive() && childless == nil {
@@ -290,7 +290,7 @@ func killOrphans(childless <-chan struct{}) {
 
 // record writes exitFile. It never waits for disk space, since only the peer's removal may free any.
 func (s *shim) record(ended exitRecord) {
-	if s.Env[host.EnvResultFile] != "" {
+	if s.spec.Env[host.EnvResultFile] != "" {
 		file, err := s.readResult()
 		if err != nil {
 			file.Refusal = cause(err).Error()
@@ -343,7 +343,7 @@ func (s *shim) readResult() (host.Result, error) {
 		_ = file.SetReadDeadline(time.Now().Add(drainTimeout)) // only a pipe supports a deadline
 		content = file
 	}
-	return host.ReadResult(info.Mode(), content, redact.NewMask(s.Secrets))
+	return host.ReadResult(info.Mode(), content, redact.NewMask(s.spec.Secrets))
 }
 
 func isEmptyFolder(name string) bool {

@@ -72,7 +72,8 @@ func (o Options) allowedCommands() []string {
 	}
 	if len(gate) == 3 && slices.Contains([]string{"sh", "bash", "dash", "zsh"}, path.Base(gate[0])) && strings.HasSuffix(gate[1], "c") {
 		for _, part := range commandSeparator().Split(gate[2], -1) {
-			if part = strings.TrimSpace(part); part != "" {
+			part = strings.TrimSpace(part)
+			if part != "" {
 				allowed = append(allowed, part)
 			}
 		}
