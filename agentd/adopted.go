@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
-// saveAdopted saves a checkout that an earlier agentd made. Only that one knew the peer's token, and the host's secrets
+// saveAdopted saves a checkout that an earlier agentd made. Only that process knew the peer's token, and the host's secrets
 // may have changed since. So the work is searched by their fingerprints, and saved again with any value that is found.
 func saveAdopted(ctx context.Context, mirrors *gitmirror.Mirrors, checkout journal.Checkout, dir string) (gitmirror.Saved, error) {
 	var secrets []string
@@ -31,7 +31,7 @@ func saveAdopted(ctx context.Context, mirrors *gitmirror.Mirrors, checkout journ
 	return mirrors.Save(ctx, checkout.Tree, dir, append(secrets, found...))
 }
 
-// findSecrets returns the secrets that are in what would leave the host: the changed files, and all that is said of them.
+// findSecrets returns the secrets that are in what would leave the host: the changed files, their names, the diff and the refusal.
 func findSecrets(fingerprints string, saved gitmirror.Saved, dir string) ([]string, error) {
 	matcher, err := redact.NewMatcher(fingerprints)
 	if err != nil {

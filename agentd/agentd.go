@@ -170,9 +170,9 @@ type notifier chan struct{}
 
 func newNotifier() notifier { return make(notifier, 1) }
 
-func (b notifier) notify() {
+func (n notifier) notify() {
 	select {
-	case b <- struct{}{}:
+	case n <- struct{}{}:
 	default:
 	}
 }

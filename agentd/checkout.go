@@ -35,10 +35,10 @@ func (l *launcher) prepareCheckout() error {
 		return err
 	}
 	return &host.NotYetError{For: "its checkout", Await: func(ctx context.Context) error {
-		if err := l.startAfresh(); err != nil {
+		if err := l.removeLeftovers(); err != nil {
 			return err
 		}
-		return l.withTimeouts(ctx, l.agent.cfg.Budgets.Bulk, "making its checkout", func(ctx context.Context) error { return l.makeCheckout(ctx, *wanted) })
+		return l.withStartBudget(ctx, l.agent.cfg.Budgets.Bulk, "making its checkout", func(ctx context.Context) error { return l.makeCheckout(ctx, *wanted) })
 	}}
 }
 
@@ -58,7 +58,7 @@ func (l *launcher) makeCheckout(ctx context.Context, wanted client.Checkout) err
 		return err
 	}
 	if isolated && wanted.SaveRef != "" {
-		checkout.Size, err = host.Measure(folder.Dir, allButGit)
+		checkout.Size, err = host.Measure(folder.Dir, keepWorkerFiles)
 		if err != nil {
 			return err
 		}

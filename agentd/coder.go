@@ -19,7 +19,7 @@ func (l *launcher) prepareCoder() error {
 	if tool == nil {
 		return nil
 	}
-	err := l.withTimeouts(l.peer.launchCtx, l.agent.cfg.Budgets.Create, "looking for bd", func(ctx context.Context) (err error) {
+	err := l.withStartBudget(l.peer.launchCtx, l.agent.cfg.Budgets.Create, "looking for bd", func(ctx context.Context) (err error) {
 		l.spec.WithBd, err = l.runtime.HasBd(ctx)
 		return err
 	})
@@ -57,8 +57,8 @@ func (l *launcher) fetchTask() (task *client.Task, err error) {
 	return task, err
 }
 
-// reportOf converts a coder's report to the API's form.
-func reportOf(r *coder.Report) *client.CoderReport {
+// coderReport converts a coder's report to the API's form.
+func coderReport(r *coder.Report) *client.CoderReport {
 	if r == nil {
 		return nil
 	}

@@ -25,7 +25,7 @@ func (r *reconciler) collect() error {
 	}
 	defer r.session.collections.Release(1)
 	var saved gitmirror.Saved
-	err := within(r.session.ctx, r.agent.cfg.Budgets.Bulk, "it", func(ctx context.Context) (err error) {
+	err := withBudget(r.session.ctx, r.agent.cfg.Budgets.Bulk, "it", func(ctx context.Context) (err error) {
 		saved, err = r.saveCheckout(ctx, *r.record.Checkout)
 		return err
 	})
@@ -44,7 +44,7 @@ func (r *reconciler) collect() error {
 
 func (r *reconciler) saveCheckout(ctx context.Context, checkout journal.Checkout) (gitmirror.Saved, error) {
 	folder := checkoutFolder(r.peer.identity, checkout.Path)
-	err := r.takeOut(ctx, checkout, folder, allButGit)
+	err := r.takeOut(ctx, checkout, folder, keepWorkerFiles)
 	if errors.Is(err, host.ErrTooLarge) {
 		err = r.takeOutUnignored(ctx, checkout, folder)
 	}
@@ -63,10 +63,10 @@ func (r *reconciler) takeOut(ctx context.Context, checkout journal.Checkout, fol
 	return r.runtime().TakeOut(ctx, r.peer.identity, folder, host.Selection{Keep: keep, Limit: limit})
 }
 
-// allButGit keeps the worker's files, and of its repositories only what saving them needs.
-func allButGit(name string, isDir bool) (bool, error) {
-	ofGit, needed := gitmirror.NeedsOfGit(name, isDir)
-	return !ofGit || needed, nil
+// keepWorkerFiles keeps the worker's files, and of its repositories only what saving them needs.
+func keepWorkerFiles(name string, isDir bool) (bool, error) {
+	inGitDir, needed := gitmirror.ClassifyGitPath(name, isDir)
+	return !inGitDir || needed, nil
 }
 
 // takeOutUnignored takes out only what git would look at. That needs a pass of its own for the .gitignore files and
@@ -74,7 +74,7 @@ func allButGit(name string, isDir bool) (bool, error) {
 func (r *reconciler) takeOutUnignored(ctx context.Context, checkout journal.Checkout, folder host.Folder) error {
 	rules := host.Folder{Dir: filepath.Join(foldersDir(r.peer.identity), "rules"), Path: folder.Path}
 	err := r.takeOut(ctx, checkout, rules, func(name string, isDir bool) (bool, error) {
-		if ofGit, needed := gitmirror.NeedsOfGit(name, isDir); ofGit {
+		if inGitDir, needed := gitmirror.ClassifyGitPath(name, isDir); inGitDir {
 			return needed, nil
 		}
 		return isDir || path.Base(name) == ".gitignore", nil
@@ -97,15 +97,15 @@ func (r *reconciler) recordSaved(saved gitmirror.Saved) {
 	}
 	url := r.record.Checkout.Tree.URL
 	r.saveBestEffort(func(record *journal.Record) {
-		record.Checkout, record.End = nil, withCheckout(*record.End, "", saved.Refusal)
+		record.Checkout, record.End = nil, withSaveOutcome(*record.End, "", saved.Refusal)
 		if saved.Work != nil {
 			record.Work = &client.SavedWork{PeerID: r.peer.id(), Nonce: record.Nonce, URL: url, Work: *saved.Work, Files: saved.Files, Diff: saved.Diff}
 		}
 	})
 }
 
-// withCheckout returns a copy of an end, with the outcome of saving its checkout.
-func withCheckout(end journal.End, saved, refusal string) *journal.End {
+// withSaveOutcome returns a copy of an end, with the outcome of saving its checkout.
+func withSaveOutcome(end journal.End, saved, refusal string) *journal.End {
 	end.Checkout = &client.CheckoutReport{Commit: end.Checkout.Commit, Saved: saved, Refusal: refusal}
 	return &end
 }
@@ -118,17 +118,17 @@ func (r *reconciler) deliver() {
 		r.agent.log.Warn("a peer's work is only on this host until it can be pushed", "peer", r.peer.id(), "commit", work.Work.Commit, "error", err)
 		work.PushError = err.Error()
 	}
-	err := r.agent.link.insist(r.session.ctx, func(ctx context.Context, api *client.Client) error {
+	err := r.agent.link.callWithRetries(r.session.ctx, func(ctx context.Context, api *client.Client) error {
 		_, err := api.SaveWorkWithResponse(ctx, r.agent.cfg.ID, work)
 		return err
 	})
 	if r.session.ctx.Err() != nil {
 		return
 	}
-	end := withCheckout(*r.record.End, work.Work.Commit, r.record.End.Checkout.Refusal)
+	end := withSaveOutcome(*r.record.End, work.Work.Commit, r.record.End.Checkout.Refusal)
 	if err != nil {
 		r.agent.log.Warn("the controller did not take a peer's work", "peer", r.peer.id(), "ref", work.Work.Ref, "commit", work.Work.Commit, "error", err)
-		end = withCheckout(*end, "", fmt.Sprintf("the controller did not take its commit %s: %s", work.Work.Commit, err))
+		end = withSaveOutcome(*end, "", fmt.Sprintf("the controller did not take its commit %s: %s", work.Work.Commit, err))
 	}
 	r.saveBestEffort(func(record *journal.Record) { record.Work, record.End = nil, end })
 }
@@ -137,7 +137,7 @@ func (r *reconciler) push(work client.SavedWork) error {
 	if err := r.agent.cfg.checkRepository(work.URL); err != nil {
 		return err
 	}
-	return within(r.session.ctx, r.agent.cfg.Budgets.Push, "the push", func(ctx context.Context) error {
+	return withBudget(r.session.ctx, r.agent.cfg.Budgets.Push, "the push", func(ctx context.Context) error {
 		for try := 1; ; try++ {
 			err := r.agent.mirrors.Publish(ctx, work.URL, work.Work)
 			if err == nil || try == pushTries || !sleep(ctx, time.Duration(try)*200*time.Millisecond) {

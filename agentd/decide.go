@@ -34,7 +34,7 @@ type facts struct {
 	silence    time.Duration // for how long it has been seen to print nothing
 	terminated bool          // the stop signal has been sent, or the grace ran out before it could be
 	removed    bool
-	unreported bool // see peer.owesUsage
+	unreported bool // see peer.hasUnreportedUsage
 	now        time.Time
 }
 

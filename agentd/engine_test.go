@@ -21,11 +21,11 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/dockertest"
 )
 
-// meddling says what goes wrong with the calls of each kind. It is given the number of the call, counting from 1.
-type meddling map[string]func(n int, call dockertest.Call)
+// engineFaults says what goes wrong with the calls of each kind. It is given the number of the call, counting from 1.
+type engineFaults map[string]func(n int, call dockertest.Call)
 
-// meddled is for a new agent that reaches the real engine through a proxy.
-func (s *stage) meddled(id string, faults meddling) agentd.Config {
+// withFaults is for a new agent that reaches the real engine through a proxy.
+func (s *stage) withFaults(id string, faults engineFaults) agentd.Config {
 	var mu sync.Mutex
 	counts, cfg := map[string]int{}, s.config(id)
 	cfg.Engine = dockertest.NewProxy(s, func(call dockertest.Call) {
@@ -100,7 +100,7 @@ func TestDelayedAndDroppedRepliesLeakNothingAndRunNothingTwice(t *testing.T) {
 			call.Forward()
 		}
 	}
-	cfg := s.meddled("a", meddling{"create": unreliable, "start": unreliable, "remove": unreliable, "archive": unreliable})
+	cfg := s.withFaults("a", engineFaults{"create": unreliable, "start": unreliable, "remove": unreliable, "archive": unreliable})
 	cfg.Capacity, cfg.Budgets.Sweep = 3, time.Second
 	s.start(cfg)
 	beads := []string{"w-1", "w-2", "w-3", "w-4", "w-5", "w-6"}
@@ -122,7 +122,7 @@ func TestACreateThatAKillInterruptsKeepsItsSlotAndIsReplayed(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Docker, brief)
 	reply := s.newGate()
-	cfg := s.meddled("a", meddling{"create": func(n int, call dockertest.Call) {
+	cfg := s.withFaults("a", engineFaults{"create": func(n int, call dockertest.Call) {
 		if n > 1 {
 			call.Forward()
 			return
@@ -153,7 +153,7 @@ func TestACancelDuringCreateWaitsForTheContainerAndRemovesIt(t *testing.T) {
 	s := newStage(t, agentd.Docker, steady)
 	create := s.newGate()
 	var abandoned atomic.Bool
-	s.start(s.meddled("a", meddling{"create": func(_ int, call dockertest.Call) {
+	s.start(s.withFaults("a", engineFaults{"create": func(_ int, call dockertest.Call) {
 		late := call.Detach()
 		create.wait()
 		abandoned.Store(call.Request.Context().Err() != nil)
@@ -177,7 +177,7 @@ func TestACancelDuringStartDoesNotWaitForTheEngine(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Docker, steady)
 	start, answered := s.newGate(), make(chan int, 1)
-	cfg := s.meddled("a", meddling{"start": func(_ int, call dockertest.Call) {
+	cfg := s.withFaults("a", engineFaults{"start": func(_ int, call dockertest.Call) {
 		late := call.Detach()
 		start.wait()
 		answered <- late().Code
@@ -200,7 +200,7 @@ func TestACreateThatTimesOutSpendsNoAttemptAndItsLateContainerIsSwept(t *testing
 	t.Parallel()
 	s := newStage(t, agentd.Docker, steady)
 	var late atomic.Pointer[func() *httptest.ResponseRecorder]
-	cfg := s.meddled("a", meddling{"create": func(n int, call dockertest.Call) {
+	cfg := s.withFaults("a", engineFaults{"create": func(n int, call dockertest.Call) {
 		if n > 1 {
 			call.Forward()
 			return
@@ -225,9 +225,9 @@ func TestACreateThatTimesOutSpendsNoAttemptAndItsLateContainerIsSwept(t *testing
 func TestAFailedRemovalKeepsTheSlotAndIsRetried(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Docker, steady)
-	var mended atomic.Bool
-	a := s.start(s.meddled("a", meddling{"remove": func(n int, call dockertest.Call) {
-		if mended.Load() {
+	var fixed atomic.Bool
+	a := s.start(s.withFaults("a", engineFaults{"remove": func(n int, call dockertest.Call) {
+		if fixed.Load() {
 			call.Forward()
 			return
 		}
@@ -238,7 +238,7 @@ func TestAFailedRemovalKeepsTheSlotAndIsRetried(t *testing.T) {
 	a.awaitLog("the device is busy")
 	a.awaitMetrics("occupied 1", "cleanup_queue 1")
 	s.awaitAgent("a", func(a *client.Agent) bool { return a.Occupied == 1 })
-	mended.Store(true)
+	fixed.Store(true)
 	s.awaitOutcome("w-1", 0, client.OutcomeSucceeded)
 	a.awaitMetrics("occupied 0", "cleanup_queue 0")
 	s.wantNoLeak()
@@ -247,7 +247,7 @@ func TestAFailedRemovalKeepsTheSlotAndIsRetried(t *testing.T) {
 func TestAHostThatFailsEveryStartIsBackedOffAndSpendsNoAttempt(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Docker, steady)
-	s.start(s.meddled("broken", meddling{"start": func(_ int, call dockertest.Call) { call.Refuse(http.StatusInternalServerError, "no space left") }}))
+	s.start(s.withFaults("broken", engineFaults{"start": func(_ int, call dockertest.Call) { call.Refuse(http.StatusInternalServerError, "no space left") }}))
 	s.dispatch(s.worker("true"), 1, "w-1", "w-2")
 	s.awaitOutcome("w-1", 0, client.OutcomeHostFault)
 	s.awaitAgent("broken", func(a *client.Agent) bool { return strings.Contains(a.Trouble, "no space left") })
@@ -314,7 +314,7 @@ func TestAnAgentHoldsReservedPeersToALoweredLimitAndStartsThemAsRoomAppears(t *t
 	first := s.newGate()
 	var mu sync.Mutex
 	var presentAtCreate []int
-	cfg := s.meddled("a", meddling{"create": func(n int, call dockertest.Call) {
+	cfg := s.withFaults("a", engineFaults{"create": func(n int, call dockertest.Call) {
 		if n == 1 {
 			first.wait()
 		}

@@ -15,18 +15,18 @@ func TestAPeerWhoseEndKeepsFailingIsGivenUpWithTheCause(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		script, timeout, says string
-		faults                meddling
+		faults                engineFaults
 		want                  client.Outcome
 	}{
-		"collecting": {"true", "", "collecting its output", meddling{"logs": func(_ int, call dockertest.Call) { call.Drop() }}, client.OutcomeLost},
-		"signalling": {"hold", "1ms", "permission denied", meddling{"kill": func(_ int, call dockertest.Call) {
+		"collecting": {"true", "", "collecting its output", engineFaults{"logs": func(_ int, call dockertest.Call) { call.Drop() }}, client.OutcomeLost},
+		"signalling": {"hold", "1ms", "permission denied", engineFaults{"kill": func(_ int, call dockertest.Call) {
 			call.Refuse(http.StatusInternalServerError, "permission denied")
 		}}, client.OutcomeTimedOut},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newStage(t, agentd.Docker, steady)
-			cfg, worker := s.meddled("a", c.faults), s.worker(c.script)
+			cfg, worker := s.withFaults("a", c.faults), s.worker(c.script)
 			cfg.Budgets.Retry, worker.Timeout = 500*time.Millisecond, c.timeout
 			s.start(cfg)
 			s.dispatch(worker, 1, "w-1")

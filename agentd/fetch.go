@@ -53,7 +53,7 @@ func (f *fetchRetry) failed(before, after *client.PeerSpec, began, now time.Time
 
 // fetchOnce makes one request with the peer's token. It returns a *host.NotYetError if the request should be retried.
 func (l *launcher) fetchOnce(what string, request func(context.Context, *client.Client) error) error {
-	api, err := l.agent.link.as(redact.BareToken(l.spec.Env[envToken]))
+	api, err := l.agent.link.clientFor(redact.BareToken(l.spec.Env[envToken]))
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (l *launcher) fetchOnce(what string, request func(context.Context, *client.
 	ctx, cancel := context.WithTimeout(l.peer.launchCtx, min(max(l.fetch.deadline.Sub(began), minFetchTimeout), requestTimeout))
 	defer cancel()
 	err = request(ctx, api)
-	status := refusal(err)
+	status := refusalStatus(err)
 	// These mean that the peer is being stopped, and a sync will soon bring that stop.
 	stopping := status == http.StatusUnauthorized || client.Code(err) == "superseded"
 	switch {

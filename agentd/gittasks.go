@@ -49,7 +49,7 @@ func (g *gitTasks) assign(ctx context.Context, ids []string) {
 		g.cancels[id] = cancel
 		g.running.Go(func() {
 			defer cancel()
-			if err := g.do(ctx, id); err != nil && ctx.Err() == nil && refusal(err) != http.StatusNotFound {
+			if err := g.do(ctx, id); err != nil && ctx.Err() == nil && refusalStatus(err) != http.StatusNotFound {
 				g.agent.log.Warn("the controller refused a request about a git task", "task", id, "error", err)
 			}
 			g.mu.Lock()
@@ -61,7 +61,7 @@ func (g *gitTasks) assign(ctx context.Context, ids []string) {
 
 func (g *gitTasks) do(ctx context.Context, id string) error {
 	var task *client.GitTask
-	err := g.agent.link.insist(ctx, func(ctx context.Context, api *client.Client) (err error) {
+	err := g.agent.link.callWithRetries(ctx, func(ctx context.Context, api *client.Client) (err error) {
 		task, err = client.Body(api.StartGitTaskWithResponse(ctx, g.agent.cfg.ID, id))
 		return err
 	})
@@ -72,7 +72,7 @@ func (g *gitTasks) do(ctx context.Context, id string) error {
 	result := g.run(ctx, *task)
 	g.agent.log.Debug("did a git task", "task", id, "error", result.Error)
 	err = g.finish(ctx, id, result)
-	if isFinal(err) && refusal(err) != http.StatusNotFound {
+	if isFinal(err) && refusalStatus(err) != http.StatusNotFound {
 		// The task would otherwise stay listed, and be done again without end.
 		return g.finish(ctx, id, client.GitTaskResult{Error: "the controller did not take the result: " + err.Error()})
 	}
@@ -100,7 +100,7 @@ func (g *gitTasks) run(ctx context.Context, task client.GitTask) client.GitTaskR
 }
 
 func (g *gitTasks) finish(ctx context.Context, id string, result client.GitTaskResult) error {
-	return g.agent.link.insist(ctx, func(ctx context.Context, api *client.Client) error {
+	return g.agent.link.callWithRetries(ctx, func(ctx context.Context, api *client.Client) error {
 		_, err := api.FinishGitTaskWithResponse(ctx, g.agent.cfg.ID, id, result)
 		return err
 	})

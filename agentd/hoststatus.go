@@ -35,7 +35,8 @@ func (m *hostMeter) measure(ctx context.Context, stateDir string) {
 	m.last.Store(&status)
 }
 
-// toBytes keeps a figure from turning negative, for which the controller would refuse the whole sync. Some network file systems claim to be endless.
+// toBytes caps a size. Some network file systems report one that would overflow, and the controller refuses a sync with a
+// negative size.
 func toBytes(bytes uint64) int64 { return int64(min(bytes, 1<<62)) }
 
 // status returns the last measurement, with the engine's size as it is known now. Two results are equal only if nothing was measured between them.

@@ -42,7 +42,7 @@ func (l *launcher) prepareInputs() error {
 		case len(name) <= files.MaxNameBytes:
 			l.spec.Inputs = append(l.spec.Inputs, name)
 		case in.Files.ID != "":
-			return blameInputs(host.WorkerErrorf("the id %q is too long to name a folder", in.ID))
+			return markAsInputError(host.WorkerErrorf("the id %q is too long to name a folder", in.ID))
 		}
 		if in.Files.ID != "" {
 			wanted = append(wanted, in)
@@ -52,13 +52,13 @@ func (l *launcher) prepareInputs() error {
 		return nil
 	}
 	folder := filesFolder(l.runtime, l.runtimeName, l.peer.identity, host.InputFolder)
-	return &host.NotYetError{For: "its input files", Await: func(ctx context.Context) error { return blameInputs(l.fetchInputs(ctx, wanted, folder)) }}
+	return &host.NotYetError{For: "its input files", Await: func(ctx context.Context) error { return markAsInputError(l.fetchInputs(ctx, wanted, folder)) }}
 }
 
 // errInputs marks a failure to start as one bead's, so that the worker's other beads are not kept off this host.
 var errInputs = errors.New("it cannot be given its inputs")
 
-func blameInputs(err error) error {
+func markAsInputError(err error) error {
 	if _, ok := errors.AsType[*host.WorkerError](err); ok {
 		return host.WorkerErrorf("%w: %w", errInputs, err)
 	}
@@ -121,7 +121,7 @@ func (l *launcher) fetchSet(ctx context.Context, what string, id files.SetID, di
 
 // makeEmpty makes an empty folder for the peer's files.
 func (l *launcher) makeEmpty(dir string) error {
-	if err := l.startAfresh(); err != nil {
+	if err := l.removeLeftovers(); err != nil {
 		return err
 	}
 	if err := journal.RemoveTree(dir); err != nil {

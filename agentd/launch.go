@@ -43,16 +43,16 @@ type launcher struct {
 	fetch *fetchRetry
 	// checkout is nil until the peer has one.
 	checkout *client.CheckoutInfo
-	// cleared means that nothing is left of what an earlier agentd prepared for the peer.
-	cleared bool
+	// leftoversRemoved means that nothing is left of what an earlier agentd prepared for the peer.
+	leftoversRemoved bool
 	// results are those in the bead file that was fetched last.
 	results []input
 	// hasUpload and inputs say which files have been fetched, and fileBytes is their size.
 	hasUpload bool
 	inputs    []input
 	fileBytes int64
-	// filled means that the peer has been created and given its folders, and awaits only its start.
-	filled bool
+	// awaitsStart means that the peer has been created and given its folders.
+	awaitsStart bool
 }
 
 // launch creates and starts the peer. When it returns, the peer has started, has a recorded end, or is no longer
@@ -151,7 +151,7 @@ func (l *launcher) configureTimes(worker client.Worker) error {
 	l.timeout, errs[1] = host.Duration("timeout", worker.Timeout, 0)
 	l.startTimeout, errs[2] = host.Duration("startTimeout", worker.StartTimeout, 0)
 	l.idleTimeout, errs[3] = host.Duration("idleTimeout", worker.IdleTimeout, idleTimeout)
-	l.spec.KeepsPulse = l.idleTimeout > 0
+	l.spec.TracksActivity = l.idleTimeout > 0
 	return errors.Join(errs[:]...)
 }
 
@@ -177,7 +177,7 @@ func (l *launcher) createAndStart() error {
 	if err := l.agent.checkRuntime(launchCtx, l.runtimeName); err != nil {
 		return err
 	}
-	if !l.filled {
+	if !l.awaitsStart {
 		if err := l.prepare(); err != nil {
 			return err
 		}
@@ -188,7 +188,7 @@ func (l *launcher) createAndStart() error {
 			return err
 		}
 	}
-	return l.withTimeouts(launchCtx, l.agent.cfg.Budgets.Start, "starting it", l.start)
+	return l.withStartBudget(launchCtx, l.agent.cfg.Budgets.Start, "starting it", l.start)
 }
 
 func (l *launcher) create() error {
@@ -209,10 +209,10 @@ func (l *launcher) create() error {
 		return err
 	}
 	// A stop does not cancel the create, because only the create's result shows whether there is anything to remove.
-	err = l.withTimeouts(l.session.ctx, l.agent.cfg.Budgets.Create, "creating it", func(ctx context.Context) error { return l.runtime.Create(ctx, l.spec) })
+	err = l.withStartBudget(l.session.ctx, l.agent.cfg.Budgets.Create, "creating it", func(ctx context.Context) error { return l.runtime.Create(ctx, l.spec) })
 	if pull, postponed := errors.AsType[*host.NotYetError](err); postponed {
 		return &host.NotYetError{For: pull.For, Await: func(ctx context.Context) error {
-			return l.withTimeouts(ctx, 0, pull.Error(), pull.Await)
+			return l.withStartBudget(ctx, 0, pull.Error(), pull.Await)
 		}}
 	}
 	return err
@@ -255,9 +255,9 @@ func (l *launcher) awaitStart(ctx context.Context) error {
 	}
 }
 
-// withTimeouts makes a call that is bounded by budget, unless that is zero, and by the rest of the worker's
+// withStartBudget makes a call that is bounded by budget, unless that is zero, and by the rest of the worker's
 // startTimeout.
-func (l *launcher) withTimeouts(ctx context.Context, budget time.Duration, doing string, call func(context.Context) error) error {
+func (l *launcher) withStartBudget(ctx context.Context, budget time.Duration, doing string, call func(context.Context) error) error {
 	if l.startTimeout > 0 {
 		var cancel context.CancelFunc
 		late := host.WorkerErrorf("its startTimeout of %s ran out while %s", l.startTimeout, doing)
@@ -265,13 +265,13 @@ func (l *launcher) withTimeouts(ctx context.Context, budget time.Duration, doing
 		defer cancel()
 	}
 	began := time.Now()
-	err := within(ctx, budget, doing, call)
+	err := withBudget(ctx, budget, doing, call)
 	l.spent += time.Since(began)
 	return err
 }
 
-// within makes a call that is bounded by budget, unless that is zero. If the call is cut short, the error says why.
-func within(ctx context.Context, budget time.Duration, doing string, call func(context.Context) error) error {
+// withBudget makes a call that is bounded by budget, unless that is zero. If the call is cut short, the error says why.
+func withBudget(ctx context.Context, budget time.Duration, doing string, call func(context.Context) error) error {
 	if budget > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, budget, fmt.Errorf("%s took more than %s", doing, budget))

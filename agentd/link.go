@@ -26,7 +26,7 @@ const (
 	registerTimeout = 4 * time.Second
 	// requestTimeout bounds a request that is made beside the sync loop.
 	requestTimeout = 15 * time.Second
-	// maxUploadTimeout is as far as insist lengthens that, for a large body on a slow link.
+	// maxUploadTimeout is how far callWithRetries may lengthen that, for a large body on a slow link.
 	maxUploadTimeout = 8 * time.Minute
 )
 
@@ -42,8 +42,8 @@ type link struct {
 	// lastWarning is the kind of failure last logged, so that an outage is logged only once.
 	lastWarning string
 	failures    int // in a row
-	// inTouch says whether the last sync was answered. Any goroutine may read it.
-	inTouch atomic.Bool
+	// connected says whether the last sync was answered. Any goroutine may read it.
+	connected atomic.Bool
 }
 
 func newLink(cfg Config, hostID string, features []string, log *slog.Logger) (*link, error) {
@@ -85,7 +85,7 @@ func (l *link) call(ctx context.Context, request func(*client.Client) error) err
 func (l *link) register(ctx context.Context) (*client.Welcome, error) {
 	for pauses := newBackoff(); ; {
 		welcome, err := l.registerOnce(ctx)
-		switch status := refusal(err); {
+		switch status := refusalStatus(err); {
 		case err == nil:
 			l.registered, l.lastWarning, l.failures = true, "", 0
 			return welcome, nil
@@ -126,7 +126,7 @@ func (l *link) sync(ctx context.Context, report client.Report) (client.Assignmen
 		switch {
 		case client.Code(err) == "replaced":
 			return errReplaced
-		case refusal(err) == http.StatusNotFound:
+		case refusalStatus(err) == http.StatusNotFound:
 			return errForgotten
 		case err != nil:
 			return err
@@ -141,7 +141,7 @@ func (l *link) sync(ctx context.Context, report client.Report) (client.Assignmen
 		return client.Assignment{}, err
 	}
 	l.failures = 0
-	l.inTouch.Store(true)
+	l.connected.Store(true)
 	if l.lastWarning != "" {
 		l.lastWarning = ""
 		l.log.Info("in touch with the controller again")
@@ -152,7 +152,7 @@ func (l *link) sync(ctx context.Context, report client.Report) (client.Assignmen
 // failed counts a failed call, and logs what is wrong if that is new.
 func (l *link) failed(err error) {
 	l.failures++
-	l.inTouch.Store(false)
+	l.connected.Store(false)
 	warning := "no answer from the controller at HEDDLE_URL: trying until there is one"
 	switch code := client.Code(err); {
 	case code == "stale_seq":
@@ -161,9 +161,9 @@ func (l *link) failed(err error) {
 		warning = "another agentd is online with this id (HEDDLE_AGENT_ID): waiting for it to go"
 	case code == "other_host":
 		warning = "this id (HEDDLE_AGENT_ID) has peers under another host or state folder: waiting for them to end, or for the agent to be forgotten"
-	case isDenial(refusal(err)):
+	case isDenial(refusalStatus(err)):
 		warning = "the controller no longer accepts HEDDLE_TOKEN: peers go on, but none can start or be reported"
-	case refusal(err) != 0:
+	case refusalStatus(err) != 0:
 		warning = "the controller refused a request: trying until it does not"
 	case l.failures <= l.replicas.Len():
 		return // One slow reply, or one dead replica, is not an outage.
@@ -174,15 +174,15 @@ func (l *link) failed(err error) {
 	}
 }
 
-// as returns a client of the replica in use. Only the sync loop moves on to another.
-func (l *link) as(token string) (*client.Client, error) {
+// clientFor returns a client of the replica in use. Only the sync loop moves on to another.
+func (l *link) clientFor(token string) (*client.Client, error) {
 	return client.New(client.Config{URL: l.replica(), Token: token, HTTP: l.http})
 }
 
-// insist repeats a request of the agent's until the controller takes it or refuses it for good, or ctx ends.
-func (l *link) insist(ctx context.Context, request func(context.Context, *client.Client) error) error {
+// callWithRetries repeats a request with the agent's token until it succeeds or is permanently refused, or ctx ends.
+func (l *link) callWithRetries(ctx context.Context, request func(context.Context, *client.Client) error) error {
 	for pauses, timeout := newBackoff(), requestTimeout; ; {
-		api, err := l.as(l.token)
+		api, err := l.clientFor(l.token)
 		if err != nil {
 			return err
 		}
@@ -208,12 +208,12 @@ func isFinal(err error) bool {
 	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status == http.StatusRequestEntityTooLarge {
 		return true
 	}
-	status := refusal(err)
+	status := refusalStatus(err)
 	return status != 0 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout && !isDenial(status)
 }
 
-// refusal returns the status with which the controller itself refused a request, or 0.
-func refusal(err error) int {
+// refusalStatus returns the status with which the controller itself refused a request, or 0.
+func refusalStatus(err error) int {
 	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status < http.StatusInternalServerError && p.Code != "unexpected_reply" {
 		return p.Status
 	}

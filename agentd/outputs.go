@@ -30,16 +30,16 @@ func restartedSince(boot string) bool { return boot != "" && bootID() != "" && b
 // storeOutput stores what the worker left in its output folder, and journals the outcome. Until then the peer is
 // neither removed nor reported as ended, so a later agentd can do it all again. It returns the host's own failures.
 func (r *reconciler) storeOutput() error {
-	left := &leftFiles{fingerprints: r.record.Output.Fingerprints}
-	if _, err := redact.NewMatcher(left.fingerprints); err != nil {
+	scan := &outputScan{fingerprints: r.record.Output.Fingerprints}
+	if _, err := redact.NewMatcher(scan.fingerprints); err != nil {
 		return fmt.Errorf("reading the fingerprints of its secrets: %w", err)
 	}
 	var stored files.Summary
 	err := r.transfer(r.session.ctx, waitOutStall, func(ctx context.Context, transfers *transfer.Client) (err error) {
-		if err := r.scanOutput(ctx, left); err != nil || len(left.folder.Set) == 0 {
+		if err := r.scanOutput(ctx, scan); err != nil || len(scan.folder.Set) == 0 {
 			return err
 		}
-		stored, err = transfers.Store(ctx, left.folder)
+		stored, err = transfers.Store(ctx, scan.folder)
 		return err
 	})
 	var cause string
@@ -47,8 +47,9 @@ func (r *reconciler) storeOutput() error {
 	case r.session.ctx.Err() != nil:
 		return r.session.ctx.Err()
 	case err == nil:
-		report := left.report(stored.ID)
-		// The exit was synced to disk, and the files were not. A worker that exited with none never comes here.
+		report := scan.report(stored.ID)
+		// The exit was synced to disk, and the files were not. This step is skipped for a worker that left none, so an empty
+		// folder after an exit means that they were lost.
 		if restartedSince(r.record.Output.Boot) && (stored.ID != "" || r.record.End.ExitCode != nil) {
 			report.Refusal = cmp.Or(report.Refusal, "its host restarted before they were stored, so they may be missing or cut short")
 		}
@@ -66,41 +67,41 @@ func (r *reconciler) storeOutput() error {
 	case isProblem(err):
 		cause = "the controller refused them: " + err.Error()
 	default:
-		return fmt.Errorf("taking its files out: %s", left.mask().Text(err.Error()))
+		return fmt.Errorf("taking its files out: %s", scan.mask().Text(err.Error()))
 	}
-	r.recordStored(client.FilesReport{Refusal: "no file was kept, because " + left.mask().Text(cause)})
+	r.recordStored(client.FilesReport{Refusal: "no file was kept, because " + scan.mask().Text(cause)})
 	return nil
 }
 
 // scanOutput brings the output folder to this host's disk, and lists and hashes its files.
-func (r *reconciler) scanOutput(ctx context.Context, left *leftFiles) error {
+func (r *reconciler) scanOutput(ctx context.Context, scan *outputScan) error {
 	if err := r.session.collections.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer r.session.collections.Release(1)
 	folder := filesFolder(r.runtime(), r.record.Runtime, r.peer.identity, host.OutputFolder)
-	if err := r.takeOutputOut(ctx, folder, left); err != nil {
+	if err := r.takeOutOutputFolder(ctx, folder, scan); err != nil {
 		return err
 	}
 	switch info, err := os.Lstat(folder.Dir); {
 	case errors.Is(err, fs.ErrNotExist):
-		left.folder = &transfer.Folder{}
+		scan.folder = &transfer.Folder{}
 		return nil
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOTDIR), err == nil && !info.IsDir():
 		return host.ErrNotFolder
 	case err != nil:
 		return err
 	}
-	names := left.newSearch()
+	names := scan.newSearch()
 	var err error
-	left.folder, err = transfer.Scan(ctx, folder.Dir, transfer.ScanOptions{
-		Alias: folder.Path, NewScreen: func() transfer.Screen { return left.newSearch() },
+	scan.folder, err = transfer.Scan(ctx, folder.Dir, transfer.ScanOptions{
+		Alias: folder.Path, NewScreen: func() transfer.Screen { return scan.newSearch() },
 		// A name is searched before any note can quote it, since a secret that is cut or escaped is no longer found.
 		Skip: func(name string) bool {
 			_, _ = names.Write([]byte(name))
 			secret := names.End()
 			if secret {
-				left.secretNames = append(left.secretNames, name)
+				scan.secretNames = append(scan.secretNames, name)
 			}
 			return secret
 		},
@@ -108,19 +109,19 @@ func (r *reconciler) scanOutput(ctx context.Context, left *leftFiles) error {
 	return err
 }
 
-func (r *reconciler) takeOutputOut(ctx context.Context, folder host.Folder, left *leftFiles) error {
+func (r *reconciler) takeOutOutputFolder(ctx context.Context, folder host.Folder, scan *outputScan) error {
 	limits := files.OutputLimits
-	// Folders and links count here too, so the limit on files is left to the scan unless it is passed by far.
+	// Folders and links count here too, so this limit is generous, and the scan enforces the exact one.
 	selection := host.Selection{
 		Keep:  func(string, bool) (bool, error) { return true, nil },
 		Limit: host.Size{Entries: 3 * int64(limits.Files), Bytes: limits.Bytes},
 		Special: func(name string) {
-			if len(left.notes) < maxNotes {
-				left.notes = append(left.notes, fmt.Sprintf("%.200q was left out: it is a pipe or a device", left.mask().Text(name)))
+			if len(scan.notes) < maxNotes {
+				scan.notes = append(scan.notes, fmt.Sprintf("%.200q was left out: it is a pipe or a device", scan.mask().Text(name)))
 			}
 		},
 	}
-	err := within(ctx, r.agent.cfg.Budgets.forCopying(limits.Bytes), "it", func(ctx context.Context) error {
+	err := withBudget(ctx, r.agent.cfg.Budgets.forCopying(limits.Bytes), "it", func(ctx context.Context) error {
 		return r.runtime().TakeOut(ctx, r.peer.identity, folder, selection)
 	})
 	if errors.Is(err, syscall.ENOSPC) && r.record.Runtime == Docker {
@@ -145,8 +146,8 @@ func (r *reconciler) recordStored(report client.FilesReport) {
 	r.saveBestEffort(func(record *journal.Record) { record.Output, record.End = nil, &end })
 }
 
-// leftFiles is what has been found in a peer's output folder.
-type leftFiles struct {
+// outputScan is what has been found in a peer's output folder.
+type outputScan struct {
 	// fingerprints are those of the peer's secrets. They serve after a restart too, when the values are no longer known.
 	fingerprints string
 	folder       *transfer.Folder
@@ -154,22 +155,22 @@ type leftFiles struct {
 	secretNames  []string
 }
 
-// matcher returns a new one each time, since one is for a bounded amount of text and a single goroutine.
-func (l *leftFiles) matcher() *redact.Matcher {
-	matcher, _ := redact.NewMatcher(l.fingerprints) // storeOutput has checked them
+// matcher returns a new matcher each time, since each serves a bounded amount of text and a single goroutine.
+func (s *outputScan) matcher() *redact.Matcher {
+	matcher, _ := redact.NewMatcher(s.fingerprints) // storeOutput has checked them
 	return matcher
 }
 
-func (l *leftFiles) newSearch() *redact.Search { return l.matcher().NewSearch() }
+func (s *outputScan) newSearch() *redact.Search { return s.matcher().NewSearch() }
 
-func (l *leftFiles) mask() redact.Mask { return l.matcher().Mask }
+func (s *outputScan) mask() redact.Mask { return s.matcher().Mask }
 
-func (l *leftFiles) report(stored files.SetID) client.FilesReport {
-	report := client.FilesReport{ID: string(stored), Notes: slices.Concat(l.notes, l.folder.Notes)}
-	leaks := slices.Concat(l.folder.Withheld, l.secretNames)
+func (s *outputScan) report(stored files.SetID) client.FilesReport {
+	report := client.FilesReport{ID: string(stored), Notes: slices.Concat(s.notes, s.folder.Notes)}
+	leaks := slices.Concat(s.folder.Withheld, s.secretNames)
 	if len(leaks) == 0 {
 		return report
 	}
-	report.Refusal = "one of the worker's secrets or its token is in " + l.mask().List(leaks) + ", which did not leave the host"
+	report.Refusal = "one of the worker's secrets or its token is in " + s.mask().List(leaks) + ", which did not leave the host"
 	return report
 }

@@ -43,7 +43,7 @@ func (p *peer) id() string { return p.identity.ID }
 
 // observed is the state of a peer that the agent reports to the controller.
 type observed struct {
-	// progress is the last state reached, short of its end. It is exited only if that end has to wait.
+	// progress is the last state that it reached before its end. It is exited only while the report of that end is delayed.
 	progress        client.PeerState
 	address, health string
 	imageID         string
@@ -81,9 +81,9 @@ func (o observed) state() client.PeerState {
 	}
 }
 
-// owesUsage reports whether the peer has an end that may tell of a cost, and that the controller has not acknowledged.
-// That is reported even once the peer is no longer listed, provided that a nonce tells it from any other with its id.
-func (p *peer) owesUsage() bool {
+// hasUnreportedUsage reports whether the peer has an end that may include a cost, and that the controller has not
+// acknowledged. Such an end is reported even for an unlisted peer, provided that a nonce identifies it.
+func (p *peer) hasUnreportedUsage() bool {
 	end := p.seen.end
 	return end != nil && p.acked.end == nil && p.identity.Nonce != "" && (end.Result.Coder != nil || len(end.Result.Content) > 0)
 }

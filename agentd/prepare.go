@@ -45,24 +45,24 @@ func (l *launcher) putFoldersIn() error {
 	return &host.NotYetError{For: "its folders to be copied in", Await: func(ctx context.Context) (err error) {
 		putIn := func(ctx context.Context) error { return l.runtime.PutIn(ctx, l.spec) }
 		if l.fileBytes > 0 {
-			err = within(ctx, l.agent.cfg.Budgets.forCopying(l.fileBytes), doing, putIn)
+			err = withBudget(ctx, l.agent.cfg.Budgets.forCopying(l.fileBytes), doing, putIn)
 		} else {
-			err = l.withTimeouts(ctx, l.agent.cfg.Budgets.Bulk, doing, putIn)
+			err = l.withStartBudget(ctx, l.agent.cfg.Budgets.Bulk, doing, putIn)
 		}
-		l.filled = err == nil
-		return l.blameFiles(err)
+		l.awaitsStart = err == nil
+		return l.classifyCopyError(err)
 	}}
 }
 
-// blameFiles makes it a failure to start if the peer's files do not fit on the engine's disk, which cannot be measured
+// classifyCopyError makes it a failure to start if the peer's files do not fit on the engine's disk, which cannot be measured
 // beforehand. As a fault of the host, it would be tried for ever.
-func (l *launcher) blameFiles(err error) error {
+func (l *launcher) classifyCopyError(err error) error {
 	if l.fileBytes == 0 || !errors.Is(err, syscall.ENOSPC) {
 		return err
 	}
 	err = &host.WorkerError{Cause: err}
 	if len(l.inputs) > 0 {
-		return blameInputs(err)
+		return markAsInputError(err)
 	}
 	return err
 }
@@ -98,12 +98,12 @@ func placeWorkspace(worker client.Worker, what string) (containerPath, workdir s
 	return "", workdir, nil
 }
 
-// startAfresh removes what an earlier agentd prepared for the peer, which may be incomplete or of another commit.
-func (l *launcher) startAfresh() error {
-	if l.cleared {
+// removeLeftovers removes what an earlier agentd prepared for the peer, which may be incomplete or of another commit.
+func (l *launcher) removeLeftovers() error {
+	if l.leftoversRemoved {
 		return nil
 	}
-	l.cleared = true
+	l.leftoversRemoved = true
 	if err := l.reconciler.removeFromHost(); err != nil {
 		return fmt.Errorf("removing what was prepared for it before: %w", err)
 	}

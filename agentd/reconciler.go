@@ -131,7 +131,7 @@ func (r *reconciler) gather() (f facts, spec *client.PeerSpec, err error) {
 	r.session.mu.Lock()
 	f.desired, spec = r.peer.desired, r.peer.spec
 	nonce, kill := r.peer.knownNonce, r.peer.kill
-	f.unreported = r.peer.owesUsage()
+	f.unreported = r.peer.hasUnreportedUsage()
 	r.session.mu.Unlock()
 	if nonce != r.record.Nonce {
 		r.saveBestEffort(func(record *journal.Record) { record.Nonce = nonce })

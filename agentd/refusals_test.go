@@ -18,7 +18,7 @@ import (
 func TestAnEngineWithoutTheLocalLogDriverRunsWorkersAndKeepsTheirOutput(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Docker, steady)
-	s.start(s.meddled("a", meddling{"create": func(_ int, call dockertest.Call) {
+	s.start(s.withFaults("a", engineFaults{"create": func(_ int, call dockertest.Call) {
 		body, _ := io.ReadAll(call.Request.Body)
 		call.Request.Body = io.NopCloser(bytes.NewReader(body))
 		if gjson.GetBytes(body, "HostConfig.LogConfig.Type").String() == "local" {
@@ -44,7 +44,7 @@ func TestAPeerThatCannotBeInspectedShowsAsTheAgentsTroubleAndRunsOn(t *testing.T
 	t.Parallel()
 	s := newStage(t, agentd.Docker, steady)
 	var broken atomic.Bool
-	s.start(s.meddled("a", meddling{"json": func(_ int, call dockertest.Call) {
+	s.start(s.withFaults("a", engineFaults{"json": func(_ int, call dockertest.Call) {
 		if broken.Load() {
 			call.Refuse(http.StatusInternalServerError, "the layer is damaged")
 			return

@@ -46,7 +46,7 @@ func (s *syncer) pendingReports() []pendingReport {
 	var pending []pendingReport
 	s.session.mu.Lock()
 	for _, p := range s.session.peers {
-		if (p.desired == desiredUnlisted && !p.owesUsage()) || now.Before(p.resendAt) || (p.seen == p.acked && (!shipping || p.seen.end != nil)) {
+		if (p.desired == desiredUnlisted && !p.hasUnreportedUsage()) || now.Before(p.resendAt) || (p.seen == p.acked && (!shipping || p.seen.end != nil)) {
 			continue
 		}
 		if p.desired == desiredUnknown && p.knownNonce == "" {
@@ -56,7 +56,7 @@ func (s *syncer) pendingReports() []pendingReport {
 		if p.seen.end != nil {
 			entry.backlog.ended = true
 			entry.backlog.overdue = p.endDelay > maxEndDelay
-			entry.backlog.result = sizeOf(p.seen.end.Result)
+			entry.backlog.result = resultSize(p.seen.end.Result)
 		}
 		pending = append(pending, entry)
 	}
@@ -113,8 +113,8 @@ func (d *draft) add(pending pendingReport, part chunk) {
 		entry.ExitCode, entry.Fault, entry.Error, entry.LackedInputs = end.ExitCode, end.Fault, end.Error, end.LackedInputs
 		entry.BeforeStop, entry.Checkout, entry.Files = end.BeforeStop, end.Checkout, end.Files
 		entry.Result, entry.ResultError = end.Result.Content, end.Result.Refusal
-		entry.Coder = reportOf(end.Result.Coder)
-		d.size += sizeOf(end.Result)
+		entry.Coder = coderReport(end.Result.Coder)
+		d.size += resultSize(end.Result)
 		if !reported.removed {
 			entry.RemovalError = reported.removalError
 		}
@@ -128,8 +128,8 @@ func (d *draft) add(pending pendingReport, part chunk) {
 	d.acks = append(d.acks, ack{pending.peer, reported, part.from + part.size})
 }
 
-// sizeOf is about how much a result adds to a report.
-func sizeOf(result host.Result) int64 {
+// resultSize is about how much a result adds to a report.
+func resultSize(result host.Result) int64 {
 	size := len(result.Content)
 	if result.Coder != nil {
 		size += len(result.Coder.Answer) + len(result.Coder.Message)

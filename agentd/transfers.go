@@ -20,7 +20,7 @@ var (
 	errUnlisted = errors.New("the controller no longer knows the peer")
 )
 
-// stallPolicy says what a transfer does once nothing but syncs has worked for a while.
+// stallPolicy says what a transfer does when its requests keep failing although syncs succeed.
 type stallPolicy int
 
 const (
@@ -28,13 +28,13 @@ const (
 	waitOutStall                     // for files that only this host has
 )
 
-// transfer calls move, and has each of its requests repeated until that succeeds or is refused for good. So an outage of
+// transfer calls move with a client that repeats each request until it succeeds or is permanently refused. So an outage of
 // the controller costs only the parts that were in flight. It gives up with errUnlisted once the controller has
 // forgotten the peer, and with errStalled as its stallPolicy says.
 func (r *reconciler) transfer(ctx context.Context, stall stallPolicy, move func(context.Context, *transfer.Client) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watch := &transferWatch{runtime: r.record.Runtime, inTouch: &r.agent.link.inTouch}
+	watch := &transferWatch{runtime: r.record.Runtime, connected: &r.agent.link.connected}
 	go func() { cancel(watch.run(ctx, r.session, r.peer, stall)) }()
 	if err := move(ctx, r.agent.transfers.WithRetryRule(watch.tryAgain)); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
@@ -44,15 +44,15 @@ func (r *reconciler) transfer(ctx context.Context, stall stallPolicy, move func(
 
 // transferWatch follows one transfer's requests.
 type transferWatch struct {
-	runtime string
-	inTouch *atomic.Bool // syncs get through
-	// failure is nil unless the last request failed while syncs got through. One in an outage says nothing of the store.
+	runtime   string
+	connected *atomic.Bool // syncs get through
+	// failure is nil unless the last request failed while syncs got through. A failure during an outage is not the store's.
 	failure atomic.Pointer[error]
 }
 
 func (w *transferWatch) tryAgain(err error) bool {
 	again := client.Transient(err) || isProblem(err) && !isFinal(err)
-	if again && w.inTouch.Load() {
+	if again && w.connected.Load() {
 		w.failure.Store(&err)
 	} else {
 		w.failure.Store(nil)
@@ -66,8 +66,8 @@ func isProblem(err error) bool {
 	return answered
 }
 
-// run returns why the transfer is to be given up, or nil once ctx has ended. One that stalls and may not give up makes
-// its runtime unfit. That tells a person, and keeps more peers from ending with files that cannot be stored.
+// run returns the reason to abort the transfer, or nil once ctx has ended. A stalled transfer that must not be aborted makes
+// its runtime unfit. That alerts a person, and keeps more peers from ending with files that cannot be stored.
 func (w *transferWatch) run(ctx context.Context, s *session, p *peer, stall stallPolicy) error {
 	var stalled time.Duration
 	recovered := func() {
@@ -87,7 +87,7 @@ func (w *transferWatch) run(ctx context.Context, s *session, p *peer, stall stal
 			return errUnlisted
 		case failure == nil:
 			recovered()
-		case w.inTouch.Load():
+		case w.connected.Load():
 			stalled += checkTransferEvery
 		}
 		if stalled >= s.agent.cfg.Budgets.Stall {

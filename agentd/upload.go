@@ -56,7 +56,7 @@ func (l *launcher) addToCheckout(dir string, set files.Set) (err error) {
 		return &host.WorkerError{Cause: err}
 	}
 	if err == nil && checkout.Path != "" {
-		checkout.Size, err = host.Measure(folder.Dir, allButGit)
+		checkout.Size, err = host.Measure(folder.Dir, keepWorkerFiles)
 	}
 	if err != nil {
 		return err

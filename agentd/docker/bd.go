@@ -52,8 +52,8 @@ func (b *bdBuild) mount(readOnly bool) mount.Mount {
 	}
 }
 
-// bdSupply is what a runtime remembers about bd.
-type bdSupply struct {
+// bdState is what a runtime has cached about bd.
+type bdState struct {
 	mu     sync.Mutex
 	arch   string // the engine's
 	build  *bdBuild
@@ -152,8 +152,8 @@ func (r *Runtime) requireBd(ctx context.Context, spec host.Spec, build *bdBuild)
 	}}
 }
 
-// cacheBd fills a build's volume, through a container that may write to it and is never started. That one takes the
-// place of the peer's own, with another nonce. So the next Create replaces it, and Remove finds it after a crash.
+// cacheBd fills a build's volume, through a container that may write to it and is never started. That container has the
+// peer's name and another nonce, so the next Create replaces it, and Remove finds it after a crash.
 func (r *Runtime) cacheBd(ctx context.Context, spec host.Spec, build *bdBuild) error {
 	select {
 	case r.bd.copying <- struct{}{}:

@@ -59,8 +59,8 @@ func hasResultFile(ctr container.InspectResponse) bool {
 // maxFilesDirBytes is as much of filesDir as is worth reading to save a call.
 const maxFilesDirBytes = 2 << 20
 
-// readFilesDir reads the result file, and sees whether the output folder is empty, with one call. That serves most
-// containers. It gives up on any failure and on a folder that holds much, and each is then asked for by itself.
+// readFilesDir reads the result file, and sees whether the output folder is empty, with one call to the engine. After
+// any failure, or if the folder is large, complete is false and the two must be fetched separately.
 func (r *Runtime) readFilesDir(ctx context.Context, ended container.InspectResponse) (result host.Result, complete bool) {
 	from, stat, err := r.api.CopyFromContainer(ctx, ended.ID, filesDir)
 	if err != nil {

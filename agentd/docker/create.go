@@ -149,8 +149,8 @@ func configure(spec host.Spec) (*container.Config, *container.HostConfig, error)
 		StopTimeout: new(int((spec.Grace + time.Second - 1) / time.Second)),
 	}
 	config.Labels[labelMasked], config.Labels[labelNonce] = strings.Join(spec.Masked, ","), spec.Nonce
-	if spec.KeepsPulse {
-		config.Labels[labelPulse] = "1"
+	if spec.TracksActivity {
+		config.Labels[labelActivity] = "1"
 	}
 	config.Env = formatEnv(env)
 	hostConfig := &container.HostConfig{

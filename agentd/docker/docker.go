@@ -1,5 +1,5 @@
-// Package docker runs peers as containers, through the Engine API. It owns the
-// engine's traps: calls that take effect after their reply was lost, logs that
+// Package docker runs peers as containers, through the Engine API. It handles the
+// engine's pitfalls: calls that take effect after their reply was lost, logs that
 // rotate, and a controller that a container cannot see. It knows nothing of
 // syncing, nor of when a peer should end.
 package docker
@@ -39,8 +39,8 @@ const (
 	labelNonce = "run.heddle.nonce"
 	// labelCoder names the coder whose output the container prints.
 	labelCoder = "run.heddle.coder"
-	// labelPulse is on a container whose pulse is to be kept.
-	labelPulse = "run.heddle.pulse"
+	// labelActivity is on a container whose output.Activity is tracked.
+	labelActivity = "run.heddle.pulse"
 )
 
 // Options configure a Runtime.
@@ -75,7 +75,7 @@ type Runtime struct {
 	added      sync.Map // a cache of the paths that the engine adds to an image for a workdir and mounts
 	senders    sync.Map // by peer folder, the sender of each task that is on its way
 	route      route
-	bd         bdSupply
+	bd         bdState
 
 	size          atomic.Pointer[engineSize] // nil until the engine has been asked
 	sizeIsCurrent atomic.Bool
@@ -83,7 +83,7 @@ type Runtime struct {
 
 // New returns a runtime without calling the engine. If the settings name no usable engine, Check reports that.
 func New(options Options) *Runtime {
-	r := &Runtime{options: options, bd: bdSupply{copying: make(chan struct{}, 1)}}
+	r := &Runtime{options: options, bd: bdState{copying: make(chan struct{}, 1)}}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.api, r.connectErr = options.Endpoint.Connect()
 	r.resumeForwarder()

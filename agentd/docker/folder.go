@@ -169,7 +169,8 @@ func (r *Runtime) findFolderProgram(ctx context.Context, ctr container.InspectRe
 	return ctx.Err() // if the engine cannot tell, the init process will exit with the same codes
 }
 
-// TakeOut implements host.Runtime. The caller must allow hours for a large folder, so this gives up on a silent engine.
+// TakeOut implements host.Runtime. The caller's time-out must allow hours for a large folder, so SilenceTimeout
+// catches an engine that hangs.
 func (r *Runtime) TakeOut(ctx context.Context, peer host.Peer, folder host.Folder, selection host.Selection) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

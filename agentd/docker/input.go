@@ -46,7 +46,7 @@ func (r *Runtime) sendTask(ctx context.Context, id string, spec host.Spec) (*sen
 	r.senders.Store(spec.Dir, s)
 	go func() {
 		defer cancel()
-		if r.deliver(ctx, id, input, spec.Task, s.started) {
+		if r.writeTask(ctx, id, input, spec.Task, s.started) {
 			_ = os.Remove(path) // a leftover file costs a retry, which spends no attempt
 		}
 		r.senders.CompareAndDelete(spec.Dir, s)
@@ -58,8 +58,8 @@ func (r *Runtime) sendTask(ctx context.Context, id string, spec host.Spec) (*sen
 	return s, nil
 }
 
-// deliver writes the task, and reports whether the worker gets as much of it as it wants.
-func (r *Runtime) deliver(ctx context.Context, id string, input types.HijackedResponse, task []byte, started <-chan struct{}) bool {
+// writeTask writes the task, and reports whether the worker gets as much of it as it wants.
+func (r *Runtime) writeTask(ctx context.Context, id string, input types.HijackedResponse, task []byte, started <-chan struct{}) bool {
 	_, err := input.Conn.Write(task)
 	if err == nil {
 		err = input.CloseWrite()
@@ -75,7 +75,7 @@ func (r *Runtime) deliver(ctx context.Context, id string, input types.HijackedRe
 		_, _ = io.Copy(io.Discard, input.Reader)
 		return ctx.Err() == nil
 	}
-	// The write also fails if the worker has exited without reading it all, which is its right.
+	// The write also fails if the worker has exited without reading it all, which is allowed.
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
 	defer cancel()
 	exited, failed := r.api.ContainerWait(ctx, id, container.WaitConditionNotRunning)

@@ -62,14 +62,14 @@ func (r *Runtime) Watch(ctx context.Context, peer host.Peer) {
 	}
 }
 
-// follow keeps a running container's spool and pulse, until ctx ends or the connection breaks.
+// follow copies a running container's output and tracks its activity, until ctx ends or the connection breaks.
 func (r *Runtime) follow(ctx context.Context, peer host.Peer, ctr container.InspectResponse) {
 	var listening sync.WaitGroup
 	defer listening.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if ctr.Config.Labels[labelPulse] != "" {
-		listening.Go(func() { r.listen(ctx, peer, ctr.ID) })
+	if ctr.Config.Labels[labelActivity] != "" {
+		listening.Go(func() { r.trackActivity(ctx, peer, ctr.ID) })
 	}
 	_, _ = r.copyOutput(ctx, peer, ctr, true) // Collect makes up for what this misses
 }

@@ -86,7 +86,7 @@ func (v View) Open(ctx context.Context, f files.File, download func(io.WriterAt)
 		c.mu.Unlock()
 		switch {
 		case element != nil:
-			if file := c.openWhole(ctx, element, f); file != nil {
+			if file := c.openIntact(ctx, element, f); file != nil {
 				return file, nil
 			}
 		case underWay != nil:
@@ -144,9 +144,9 @@ func (c *Cache) endDownload(e entry, kept bool) {
 	}
 }
 
-// openWhole opens an entry and marks it as used. If it is missing or damaged, it drops the entry and returns nil. A file
+// openIntact opens an entry and marks it as used. If it is missing or damaged, it drops the entry and returns nil. A file
 // that is open can still be read after its eviction.
-func (c *Cache) openWhole(ctx context.Context, element *list.Element, f files.File) *os.File {
+func (c *Cache) openIntact(ctx context.Context, element *list.Element, f files.File) *os.File {
 	key := element.Value.(entry).key
 	file, err := os.Open(c.path(key))
 	whole := err == nil && hasContent(ctx, file, f)

@@ -12,9 +12,9 @@ import (
 // spareBytes is how much of its disk the cache leaves free for the peers.
 const spareBytes = 1 << 30
 
-// MakeRoom evicts entries until the cache's disk has room for size bytes besides, and fails if it cannot. A copy that
-// filled the disk would harm the peers that are running, so as much again must stay free, up to spareBytes. It returns the cache
-// as those bytes are to be fetched through it, which adds no entries unless there is also room for them and for a container's copy.
+// MakeRoom evicts entries until the cache's disk has room for size more bytes, and fails if it cannot. A copy that filled
+// the disk would harm the running peers, so as much again must stay free, up to spareBytes. The view that it returns is
+// for fetching those bytes. It adds entries only if the disk can hold three copies: the cache's, the peer's and a container's.
 func (c *Cache) MakeRoom(size int64) (View, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -33,7 +33,7 @@ func (c *Cache) Clear() {
 	c.evictUntil(func() bool { return false })
 }
 
-// freeBytes takes a file system that does not tell for a very large one.
+// freeBytes is very large if the file system does not report its size.
 func (c *Cache) freeBytes() int64 {
 	var stat syscall.Statfs_t
 	if err := syscall.Statfs(filepath.Dir(c.dir), &stat); err != nil || stat.Blocks == 0 {

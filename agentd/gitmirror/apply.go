@@ -20,8 +20,8 @@ func labeled(side, commit string) string { return "heddle-" + side + "-0-g" + co
 // conflictMarker matches the lines that open and close a conflict between labeled commits.
 var conflictMarker = lazyregexp.New(`(?m)^(<{7,}|>{7,}) heddle-(branch|work|head)-0-g[0-9a-f]{40}`)
 
-// needs returns the commits that applying the work takes.
-func needs(work client.GitWork) []client.GitCommit {
+// requiredCommits returns the commits that applying the work takes.
+func requiredCommits(work client.GitWork) []client.GitCommit {
 	var commits []client.GitCommit
 	if work.Commit != "" {
 		commits = append(commits, client.GitCommit{Commit: work.Commit, Ref: work.Ref}, client.GitCommit{Commit: work.Base})

@@ -44,7 +44,7 @@ func (t *taskRun) build(ctx context.Context) error {
 			commits = append(commits, client.GitCommit{Commit: b.outcome.Commit, Ref: b.build.Ref})
 		}
 	}
-	pushed, err := t.mirror.pushOwn(ctx, t.task.Remote.URL, commits)
+	pushed, err := t.mirror.pushHeddleRefs(ctx, t.task.Remote.URL, commits)
 	for _, b := range chain {
 		// Each later outcome rests on this commit.
 		if b.outcome.Commit != "" && !slices.Contains(pushed, b.build.Ref) {
@@ -63,15 +63,15 @@ func (t *taskRun) obtainBuilds(ctx context.Context) (onto string, builds []clien
 	}
 	wanted := []client.GitCommit{first}
 	for _, build := range t.task.Builds {
-		wanted = append(wanted, needs(build.Work)...)
+		wanted = append(wanted, requiredCommits(build.Work)...)
 	}
-	missing, err := t.mirror.obtain(ctx, wanted)
+	missing, err := t.mirror.fetchMissing(ctx, wanted)
 	if err != nil {
 		return "", nil, err
 	}
 	for _, build := range t.task.Builds {
 		switch work := build.Work; {
-		case len(without(needs(work), missing)) == len(needs(work)):
+		case len(without(requiredCommits(work), missing)) == len(requiredCommits(work)):
 			builds = append(builds, build)
 		case work.Commit != "":
 			t.reportMissing(client.GitCommit{Commit: work.Commit, Ref: work.Ref})
@@ -88,21 +88,21 @@ func (t *taskRun) obtainBuilds(ctx context.Context) (onto string, builds []clien
 
 var identityLine = lazyregexp.New(`^(.+) <(.+)> \d+ `)
 
-// hostIdentity returns the identity that the host's git was given, since a remote may take commits from no other.
+// hostIdentity returns the author that the host's git is configured with, since a remote may refuse any other.
 func (r *mirror) hostIdentity(ctx context.Context) identity {
 	// Git fails, and prints nothing, if it would have to guess.
-	out, _ := r.asHost(ctx, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+	out, _ := r.runAsHost(ctx, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
 	if match := identityLine().FindStringSubmatch(out); match != nil {
 		return identity{name: match[1], email: match[2]}
 	}
-	return heddle
+	return defaultIdentity
 }
 
 // buildChain makes each commit on the last one that was made.
 func (g git) buildChain(ctx context.Context, onto string, builds []client.GitBuild) ([]built, error) {
 	var works []string
 	for _, build := range builds {
-		works = append(works, idsOf(needs(build.Work))...)
+		works = append(works, idsOf(requiredCommits(build.Work))...)
 	}
 	parents, err := g.parents(ctx, works)
 	if err != nil {

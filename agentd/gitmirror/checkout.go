@@ -73,13 +73,13 @@ func (m *Mirrors) Checkout(ctx context.Context, c client.Checkout, dir string, i
 
 func (r *mirror) commitToCheckOut(ctx context.Context, c client.Checkout) (string, error) {
 	if c.At == nil {
-		v, err := r.look(ctx, c.Remote)
+		v, err := r.refresh(ctx, c.Remote)
 		return v.tip(c.Remote.FollowsHead), err
 	}
-	missing, err := r.obtain(ctx, []client.GitCommit{*c.At})
+	missing, err := r.fetchMissing(ctx, []client.GitCommit{*c.At})
 	if err == nil && len(missing) > 0 {
 		// A commit with no ref is on the branch, and so is one whose ref was deleted when it landed.
-		_, err = r.look(ctx, c.Remote)
+		_, err = r.refresh(ctx, c.Remote)
 		if err == nil {
 			missing, err = r.absent(ctx, missing)
 		}
@@ -91,9 +91,9 @@ func (r *mirror) commitToCheckOut(ctx context.Context, c client.Checkout) (strin
 }
 
 // resume applies work to the tree's commit, records the outcome in t, and returns the files to check out. Work that
-// is nowhere to be had is left out.
+// neither this host nor the remote has is left out.
 func (r *mirror) resume(ctx context.Context, t *Tree, work client.GitWork) (string, error) {
-	missing, err := r.obtain(ctx, needs(work))
+	missing, err := r.fetchMissing(ctx, requiredCommits(work))
 	if err != nil {
 		return "", err
 	}
@@ -104,11 +104,11 @@ func (r *mirror) resume(ctx context.Context, t *Tree, work client.GitWork) (stri
 	if len(missing) > 0 {
 		return treeOf(t.Commit), nil
 	}
-	parents, err := r.git.parents(ctx, idsOf(needs(work)))
+	parents, err := r.git.parents(ctx, idsOf(requiredCommits(work)))
 	if err != nil {
 		return "", err
 	}
-	result, err := r.git.as(heddle, t.Made).apply(ctx, t.Commit, work, parents[work.Commit])
+	result, err := r.git.as(defaultIdentity, t.Made).apply(ctx, t.Commit, work, parents[work.Commit])
 	if err != nil {
 		return "", err
 	}
@@ -123,12 +123,12 @@ func (r *mirror) resume(ctx context.Context, t *Tree, work client.GitWork) (stri
 		return "", err
 	}
 	conflicts := union(result.conflicts, found.conflicts)
-	for _, flag := range change.flags() {
-		conflicts = append(conflicts, strings.TrimSuffix(flag, flagSuffix))
+	for _, name := range change.conflictFiles() {
+		conflicts = append(conflicts, strings.TrimSuffix(name, conflictFileSuffix))
 	}
 	t.Conflicts = validPaths(union(conflicts, nil))
 	unmarked := slices.DeleteFunc(result.conflicts, func(name string) bool { return slices.Contains(found.conflicts, name) })
-	return r.flagConflicts(ctx, result.tree, unmarked, result.theirs)
+	return r.addConflictFiles(ctx, result.tree, unmarked, result.theirs)
 }
 
 // keepStart returns a commit of the files that the worker is given. If they are to be saved, a ref keeps it and its
@@ -137,7 +137,7 @@ func (r *mirror) keepStart(ctx context.Context, t Tree, files string) (string, e
 	if t.SaveRef == "" && !t.Resumed {
 		return t.Commit, nil
 	}
-	start, err := r.git.as(heddle, t.Made).commit(ctx, files, "Start "+t.SaveRef+"\n", t.Commit, t.Merges)
+	start, err := r.git.as(defaultIdentity, t.Made).commit(ctx, files, "Start "+t.SaveRef+"\n", t.Commit, t.Merges)
 	if err != nil || t.SaveRef == "" {
 		return start, err
 	}
@@ -165,8 +165,8 @@ func (r *mirror) writeCheckout(ctx context.Context, t Tree, remote client.GitRem
 		return cmp.Or(err, fmt.Errorf("cannot make a checkout in %s, which is not empty", dir))
 	}
 	checkout := git{gitDir: filepath.Join(dir, ".git"), workTree: dir}
-	// Save does not heed the user's own ignore file, so the worker's git must not hide what that names.
-	config := fmt.Sprintf("[user]\n\tname = %s\n\temail = %s\n[core]\n\texcludesFile = %s\n", heddle.name, heddle.email, os.DevNull)
+	// Save does not read the user's own ignore file, so the worker's git must not hide what that names.
+	config := fmt.Sprintf("[user]\n\tname = %s\n\temail = %s\n[core]\n\texcludesFile = %s\n", defaultIdentity.name, defaultIdentity.email, os.DevNull)
 	if isolated {
 		config += containerConfig
 	}

@@ -36,7 +36,7 @@ func TestACheckoutIsARepositoryOfItsOwnWithOnlyItsHistory(t *testing.T) {
 		equal(t, "history", w.git("log", "--format=%s"), "Second\nStart")
 		equal(t, "damaged or unreachable objects", w.git("fsck", "--unreachable", "--no-progress"), "")
 		equal(t, "remotes", w.git("remote"), "")
-		equal(t, "the identity", w.git("config", "--local", "user.email"), heddle.email)
+		equal(t, "the identity", w.git("config", "--local", "user.email"), defaultIdentity.email)
 		lacks(t, w.read(".git/config"), remote.Dir, h.dir)
 		check(t, filepath.Walk(w.dir, func(name string, info fs.FileInfo, err error) error {
 			if err == nil && !info.IsDir() && (info.Sys().(*syscall.Stat_t).Nlink > 1 || info.Name() == "alternates") {

@@ -58,20 +58,20 @@ func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
-	return fmt.Errorf("git %s: %w", args[0], &commandError{words: words(stderr.String()), cause: err})
+	return fmt.Errorf("git %s: %w", args[0], &commandError{stderr: cleanStderr(stderr.String()), cause: err})
 }
 
 // commandError is the failure of a local command.
 type commandError struct {
-	words string
-	cause error
+	stderr string
+	cause  error
 }
 
 func (e *commandError) Error() string {
-	if e.words == "" {
+	if e.stderr == "" {
 		return e.cause.Error()
 	}
-	return e.words
+	return e.stderr
 }
 
 func (e *commandError) Unwrap() error { return e.cause }

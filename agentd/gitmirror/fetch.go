@@ -11,8 +11,8 @@ import (
 	"github.com/heddle-run/heddle/client"
 )
 
-// view is a remote's branch and HEAD at one moment. The mirror has both commits.
-type view struct {
+// remoteState is a remote's branch and HEAD at one moment. The mirror has both commits.
+type remoteState struct {
 	// branch is empty if there is no such branch, and head if HEAD names none.
 	branch, head string
 	headName     string
@@ -21,73 +21,74 @@ type view struct {
 }
 
 // tip returns the commit that work starts from and lands on.
-func (v view) tip(followsHead bool) string {
+func (v remoteState) tip(followsHead bool) string {
 	if v.branch == "" || followsHead && v.head != "" && v.ahead == 0 {
 		return v.head
 	}
 	return v.branch
 }
 
-// lookKey says what a look was at.
-type lookKey struct{ branch, head string }
+// branchKey names the refs that a refresh reads.
+type branchKey struct{ branch, head string }
 
-// look is the outcome of one reading of the remote.
-type look struct {
+// refreshResult is the outcome of one refresh.
+type refreshResult struct {
 	number uint64
-	view   view
+	state  remoteState
 	err    error
 }
 
-// look returns the remote as it was at some moment after the call. Callers that wait together share one reading.
-func (r *mirror) look(ctx context.Context, remote client.GitRemote) (view, error) {
-	begunBefore := r.looksBegun.Load()
+// refresh fetches the remote's branch and HEAD, and returns them as they were at some moment after the call. Callers that
+// wait together share one fetch.
+func (r *mirror) refresh(ctx context.Context, remote client.GitRemote) (remoteState, error) {
+	begunBefore := r.refreshesBegun.Load()
 	if err := r.fetching.Acquire(ctx, 1); err != nil {
-		return view{}, err
+		return remoteState{}, err
 	}
 	defer r.fetching.Release(1)
-	key := lookKey{branch: remote.Branch, head: remote.Head}
-	last := r.looks[key]
+	key := branchKey{branch: remote.Branch, head: remote.Head}
+	last := r.lastRefresh[key]
 	if last.number > begunBefore {
-		return last.view, last.err
+		return last.state, last.err
 	}
-	next := look{number: r.looksBegun.Add(1)}
-	next.view, next.err = r.fetchBranch(ctx, remote, last.view)
+	next := refreshResult{number: r.refreshesBegun.Add(1)}
+	next.state, next.err = r.fetchBranch(ctx, remote, last.state)
 	// One caller's cancellation is no answer for the others.
 	if ctx.Err() == nil {
-		r.looks[key] = next
+		r.lastRefresh[key] = next
 	}
-	return next.view, next.err
+	return next.state, next.err
 }
 
-func (r *mirror) fetchBranch(ctx context.Context, remote client.GitRemote, last view) (view, error) {
+func (r *mirror) fetchBranch(ctx context.Context, remote client.GitRemote, last remoteState) (remoteState, error) {
 	// A ref may be rewritten or deleted between its listing and its fetch.
 	const tries = 3
 	var failure error
-	var tried view
+	var tried remoteState
 	for range tries {
 		v, refs, err := r.listBranch(ctx, remote)
 		switch {
 		case err != nil:
-			return view{}, err
+			return remoteState{}, err
 		case len(refs) == 0:
-			return view{}, remoteErrorf("the repository has no branch %s, and its HEAD names no commit to start one from: push a first commit, or set its default branch", remote.Branch)
+			return remoteState{}, remoteErrorf("the repository has no branch %s, and its HEAD names no commit to start one from: push a first commit, or set its default branch", remote.Branch)
 		case v.branch == last.branch && v.head == last.head && r.exists():
 			v.ahead, v.behind = last.ahead, last.behind
 			return v, nil
 		case v == tried:
-			return view{}, failure
+			return remoteState{}, failure
 		}
 		tried = v
 		failure = r.fetchListed(ctx, refs)
 		if failure == nil {
-			return r.compare(ctx, v)
+			return r.countDivergence(ctx, v)
 		}
 	}
-	return view{}, failure
+	return remoteState{}, failure
 }
 
-// listBranch returns a view without its counts, and the refs that it is of.
-func (r *mirror) listBranch(ctx context.Context, remote client.GitRemote) (view, map[string]string, error) {
+// listBranch returns the remote's state without its counts, and the refs that it listed.
+func (r *mirror) listBranch(ctx context.Context, remote client.GitRemote) (remoteState, map[string]string, error) {
 	head, names := "HEAD", []string{"HEAD", branchRef(remote)}
 	pinned := "refs/heads/" + remote.Head
 	if remote.Head != "" {
@@ -95,11 +96,11 @@ func (r *mirror) listBranch(ctx context.Context, remote client.GitRemote) (view,
 	}
 	refs, headName, err := r.listRemote(ctx, r.url, names...)
 	if refs[pinned] != "" {
-		// What a person has checked out is then none of this host's business, and is not fetched.
+		// HEAD is then not fetched, since it may be a person's private branch.
 		delete(refs, head)
 		head, headName = pinned, remote.Head
 	}
-	return view{branch: refs[branchRef(remote)], head: refs[head], headName: headName}, refs, err
+	return remoteState{branch: refs[branchRef(remote)], head: refs[head], headName: headName}, refs, err
 }
 
 // fetchListed brings in the commits that these refs had when they were listed, and keeps them under refs of the mirror's.
@@ -110,7 +111,7 @@ func (r *mirror) fetchListed(ctx context.Context, refs map[string]string) error 
 		wanted = append(wanted, client.GitCommit{Commit: id, Ref: ref})
 		local[localRef(fetchedRefs, ref)] = id
 	}
-	lacking, err := r.lacking(ctx, wanted)
+	lacking, err := r.incomplete(ctx, wanted)
 	if err != nil {
 		return err
 	}
@@ -128,7 +129,7 @@ func (r *mirror) fetchListed(ctx context.Context, refs map[string]string) error 
 	return r.setRefs(ctx, local)
 }
 
-func (r *mirror) compare(ctx context.Context, v view) (view, error) {
+func (r *mirror) countDivergence(ctx context.Context, v remoteState) (remoteState, error) {
 	if v.branch == "" || v.head == "" || v.branch == v.head {
 		return v, nil
 	}
@@ -137,14 +138,14 @@ func (r *mirror) compare(ctx context.Context, v view) (view, error) {
 		_, err = fmt.Sscan(out, &v.ahead, &v.behind)
 	}
 	if err != nil {
-		return view{}, err
+		return remoteState{}, err
 	}
 	return v, nil
 }
 
 // listRemote returns the commits of those of the refs that the remote has, and the branch that its HEAD names.
 func (r *mirror) listRemote(ctx context.Context, url string, names ...string) (refs map[string]string, headName string, err error) {
-	out, err := r.asHost(ctx, append([]string{"ls-remote", "--symref", "--", url}, names...)...)
+	out, err := r.runAsHost(ctx, append([]string{"ls-remote", "--symref", "--", url}, names...)...)
 	if err != nil {
 		return nil, "", err
 	}
@@ -165,12 +166,12 @@ func (r *mirror) listRemote(ctx context.Context, url string, names ...string) (r
 // fetch downloads the commits' refs, and writes none. The caller holds r.fetching.
 func (r *mirror) fetch(ctx context.Context, commits []client.GitCommit) error {
 	if !r.exists() {
-		clear(r.looks)
+		clear(r.lastRefresh)
 		if err := r.create(ctx, commits[0].Commit); err != nil {
 			return err
 		}
 	}
-	_, err := r.asHost(ctx, append([]string{
+	_, err := r.runAsHost(ctx, append([]string{
 		"fetch", "--progress", "--update-shallow", "--no-tags", "--no-prune", "--no-recurse-submodules",
 		"--no-write-fetch-head", "--no-auto-maintenance", "--no-write-commit-graph", "--", r.url,
 	}, refsOf(commits)...)...)
@@ -202,8 +203,8 @@ func idsOf(commits []client.GitCommit) []string {
 	return ids
 }
 
-// lacking is like absent, but returns all the commits if the mirror has only a part of one, as after a killed gc.
-func (r *mirror) lacking(ctx context.Context, commits []client.GitCommit) ([]client.GitCommit, error) {
+// incomplete is like absent, but returns all the commits if the mirror has only a part of one, as after a killed gc.
+func (r *mirror) incomplete(ctx context.Context, commits []client.GitCommit) ([]client.GitCommit, error) {
 	absent, err := r.absent(ctx, commits)
 	if err != nil || len(absent) == len(commits) {
 		return absent, err
@@ -219,10 +220,10 @@ func without(commits, others []client.GitCommit) []client.GitCommit {
 	return slices.DeleteFunc(slices.Clone(commits), func(c client.GitCommit) bool { return slices.Contains(others, c) })
 }
 
-// obtain fetches the refs of those commits that the mirror lacks, and returns the commits that it still lacks once
+// fetchMissing fetches the refs of those commits that the mirror lacks, and returns the commits that it still lacks once
 // the remote has answered.
-func (r *mirror) obtain(ctx context.Context, commits []client.GitCommit) (missing []client.GitCommit, err error) {
-	lacking, err := r.lacking(ctx, commits)
+func (r *mirror) fetchMissing(ctx context.Context, commits []client.GitCommit) (missing []client.GitCommit, err error) {
+	lacking, err := r.incomplete(ctx, commits)
 	if err != nil || len(lacking) == 0 {
 		return nil, err
 	}
@@ -231,7 +232,7 @@ func (r *mirror) obtain(ctx context.Context, commits []client.GitCommit) (missin
 	}
 	defer r.fetching.Release(1)
 	// Whoever fetched meanwhile may have brought them.
-	if lacking, err = r.lacking(ctx, lacking); err != nil {
+	if lacking, err = r.incomplete(ctx, lacking); err != nil {
 		return nil, err
 	}
 	named := slices.DeleteFunc(slices.Clone(lacking), func(c client.GitCommit) bool { return c.Ref == "" })

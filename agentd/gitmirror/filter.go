@@ -62,11 +62,11 @@ func (m *Mirrors) Filter(ctx context.Context, t Tree, rules string) (*Filter, er
 // does not need.
 func (f *Filter) Keeps(name string, isDir bool) (bool, error) {
 	name = path.Clean(name)
-	ofGit, needed := NeedsOfGit(name, isDir)
+	inGitDir, needed := ClassifyGitPath(name, isDir)
 	switch base, was := path.Base(name), f.tracked[name]; {
 	case !filepath.IsLocal(name) || strings.ContainsRune(name, 0):
 		return false, fmt.Errorf("%q: %w", name, fs.ErrInvalid)
-	case ofGit:
+	case inGitDir:
 		return needed, nil
 	case gitFolder().MatchString(base), isDir && was.mode == modeSubmodule:
 		return false, nil

@@ -67,19 +67,17 @@ type mirror struct {
 	// maintaining is set while maintenance runs.
 	maintaining atomic.Bool
 
-	// fetching is held by whoever fetches. It guards looks.
-	fetching *semaphore.Weighted
-	// looksBegun counts the looks at the remote.
-	looksBegun atomic.Uint64
-	// looks has the last look at each branch.
-	looks map[lookKey]look
+	// fetching is held during each fetch. It guards lastRefresh.
+	fetching       *semaphore.Weighted
+	refreshesBegun atomic.Uint64
+	lastRefresh    map[branchKey]refreshResult
 }
 
 func newMirror(dir, url string, stallTimeout time.Duration) *mirror {
-	return &mirror{dir: dir, url: url, git: git{gitDir: dir}, stallTimeout: stallTimeout, fetching: semaphore.NewWeighted(1), looks: map[lookKey]look{}}
+	return &mirror{dir: dir, url: url, git: git{gitDir: dir}, stallTimeout: stallTimeout, fetching: semaphore.NewWeighted(1), lastRefresh: map[branchKey]refreshResult{}}
 }
 
-// use returns the mirror of a URL, cleaned of what a kill left, and sees to its maintenance.
+// use returns the mirror of a URL, without what a killed agentd left in it, and starts its maintenance if that is due.
 func (m *Mirrors) use(url string) *mirror {
 	r := m.mirror(url)
 	r.cleanUp.Do(r.removeLeftovers)

@@ -17,7 +17,7 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/gittest"
 )
 
-func TestThoseWhoWaitShareOneLookThatBeganAfterTheyAsked(t *testing.T) {
+func TestThoseWhoWaitShareOneRefreshThatBeganAfterTheyAsked(t *testing.T) {
 	testkit.SkipIfShort(t, "it makes 16 checkouts")
 	t.Parallel()
 	remote := gittest.New(t)
@@ -25,10 +25,10 @@ func TestThoseWhoWaitShareOneLookThatBeganAfterTheyAsked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHost(t, server.URL)
 		r := h.use(server.URL)
-		// A look is under way, and has seen the remote as it was before the next commit.
-		old := testkit.Must(r.look(t.Context(), h.remote))
+		// A refresh is under way, and has seen the remote as it was before the next commit.
+		old := testkit.Must(r.refresh(t.Context(), h.remote))
 		check(t, r.fetching.Acquire(t.Context(), 1))
-		underWay := look{number: r.looksBegun.Add(1), view: old}
+		underWay := refreshResult{number: r.refreshesBegun.Add(1), state: old}
 		tip, before := remote.Commit("heddle", "A blocker lands", files{"a": "A\n"}), server.Commands()
 
 		var checkouts sync.WaitGroup
@@ -40,7 +40,7 @@ func TestThoseWhoWaitShareOneLookThatBeganAfterTheyAsked(t *testing.T) {
 			})
 		}
 		synctest.Wait()
-		r.looks[lookKey{branch: h.remote.Branch}] = underWay
+		r.lastRefresh[branchKey{branch: h.remote.Branch}] = underWay
 		r.fetching.Release(1)
 		checkouts.Wait()
 		equal(t, "commands, which are a listing and a fetch", server.Commands()-before, 2)
@@ -66,7 +66,7 @@ func TestManyWorkersUseANewMirrorAtOnce(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	equal(t, "published refs", len(remote.Refs(ownRefs)), 8)
+	equal(t, "published refs", len(remote.Refs(heddleRefs)), 8)
 }
 
 func TestWhatAKillLeftIsNoObstacle(t *testing.T) {

@@ -43,9 +43,9 @@ func hostEnv() []string {
 	return append(env, "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "LC_ALL=C")
 }
 
-// asHost runs git in the mirror with the host's configuration and login, and stops it if it stays silent for too
+// runAsHost runs git in the mirror with the host's configuration and login, and stops it if it stays silent for too
 // long. If git fails, the error is a *RemoteError, and the output is returned all the same.
-func (r *mirror) asHost(ctx context.Context, args ...string) (string, error) {
+func (r *mirror) runAsHost(ctx context.Context, args ...string) (string, error) {
 	watched, cancel := context.WithCancel(ctx)
 	defer cancel()
 	watchdog := time.AfterFunc(r.stallTimeout, cancel)
@@ -65,7 +65,7 @@ func (r *mirror) asHost(ctx context.Context, args ...string) (string, error) {
 	case watched.Err() != nil:
 		err = remoteErrorf("git %s was stopped, because the remote sent nothing for %s", args[0], r.stallTimeout)
 	case exited:
-		err = &RemoteError{Message: cmp.Or(words(stderr.text.String()), "git "+args[0]+": "+err.Error())}
+		err = &RemoteError{Message: cmp.Or(cleanStderr(stderr.text.String()), "git "+args[0]+": "+err.Error())}
 	}
 	return stdout.text.String(), err
 }
@@ -88,9 +88,9 @@ var (
 	noise = lazyregexp.New(`^(remote:$|hint:|(remote: )?([A-Z][a-z ]+: +\d+(% \(\d+/\d+\).*|, done\.)?$|Total \d+ \(delta |Delta compression using ))`)
 )
 
-// words returns what git said, fit to be stored and shown: short, valid text with no progress meter and no credential.
+// cleanStderr returns what git said, fit to be stored and shown: short, valid text with no progress meter and no credential.
 // The host's insteadOf may have put one in a URL.
-func words(stderr string) string {
+func cleanStderr(stderr string) string {
 	const longest = 2000
 	stderr = urlQuery().ReplaceAllString(urlLogin().ReplaceAllString(stderr, "://"), "$1")
 	var lines []string

@@ -97,11 +97,11 @@ func TestALoginInARewrittenURLIsUsedAndNeverShown(t *testing.T) {
 	lacks(t, err.Error(), "token-as-user")
 }
 
-func TestGitsWordsAreTrimmed(t *testing.T) {
+func TestGitsStderrIsCleaned(t *testing.T) {
 	said := "Counting objects:  50% (1/2)\rCounting objects: 100% (2/2), done.\nremote: Enumerating objects: 5, done.        \nremote: \n" +
 		"remote: \x1b[31mno\xff   \nhint: try harder\nfatal: unable to access 'https://me:p@ss@example.com/a.git?token=t0k/': 403\n"
-	equal(t, "words", words(said), "remote:  [31mno\uFFFD\nfatal: unable to access 'https://example.com/a.git': 403")
-	if long := words("first\n" + strings.Repeat("é\n", 5000) + "last\n"); len(long) > 2100 || !strings.HasPrefix(long, "first") || !strings.HasSuffix(long, "last") {
+	equal(t, "words", cleanStderr(said), "remote:  [31mno\uFFFD\nfatal: unable to access 'https://example.com/a.git': 403")
+	if long := cleanStderr("first\n" + strings.Repeat("é\n", 5000) + "last\n"); len(long) > 2100 || !strings.HasPrefix(long, "first") || !strings.HasSuffix(long, "last") {
 		t.Errorf("a long message became %q", long)
 	}
 }
@@ -142,7 +142,7 @@ func TestCancellingEndsAllThatGitStarted(t *testing.T) {
 	check(t, err)
 }
 
-func TestASilentRemoteIsGivenUpOn(t *testing.T) {
+func TestASilentRemoteTimesOut(t *testing.T) {
 	t.Setenv("GIT_SSH_COMMAND", script(t, "ssh", "exec sleep 100"))
 	h := newHost(t, "git.invalid:shop.git")
 	h.stallTimeout = 50 * time.Millisecond

@@ -31,7 +31,7 @@ func objectFormat(id string) (string, func() hash.Hash) {
 // identity is the author and the committer of a commit.
 type identity struct{ name, email string }
 
-var heddle = identity{name: "Heddle", email: "heddle@localhost"}
+var defaultIdentity = identity{name: "Heddle", email: "heddle@localhost"}
 
 // as returns a git whose commits have this identity and date.
 func (g git) as(who identity, when time.Time) git {

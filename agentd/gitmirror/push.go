@@ -45,7 +45,7 @@ func (r *mirror) publish(ctx context.Context, url string, commits []client.GitCo
 			}
 		}
 	}
-	pushed, err := r.pushOwn(ctx, url, without(commits, unavailable))
+	pushed, err := r.pushHeddleRefs(ctx, url, without(commits, unavailable))
 	dropped := map[string]string{}
 	for _, ref := range pushed {
 		dropped[localRef(savedRefs, ref)], dropped[localRef(startRefs, ref)] = "", ""
@@ -67,9 +67,9 @@ func (r *mirror) unpublishable(ctx context.Context, commits []client.GitCommit) 
 	}), err
 }
 
-// pushOwn sets refs under refs/heddle/ to their commits, or deletes those with none. It returns the refs that the
+// pushHeddleRefs sets refs under refs/heddle/ to their commits, or deletes those with none. It returns the refs that the
 // remote took, even if it refused others.
-func (r *mirror) pushOwn(ctx context.Context, url string, commits []client.GitCommit) ([]string, error) {
+func (r *mirror) pushHeddleRefs(ctx context.Context, url string, commits []client.GitCommit) ([]string, error) {
 	if len(commits) == 0 {
 		return nil, nil
 	}
@@ -89,7 +89,7 @@ func (r *mirror) moveBranch(ctx context.Context, remote client.GitRemote, from, 
 }
 
 func (r *mirror) push(ctx context.Context, url, mode string, refspecs ...string) (accepted []string, err error) {
-	out, err := r.asHost(ctx, append([]string{
+	out, err := r.runAsHost(ctx, append([]string{
 		"push", "--porcelain", "--progress", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", mode, "--", url,
 	}, refspecs...)...)
 	var rejections, rejected []string
@@ -106,7 +106,7 @@ func (r *mirror) push(ctx context.Context, url, mode string, refspecs ...string)
 		}
 	}
 	if failure, ok := errors.AsType[*RemoteError](err); ok {
-		err = &RemoteError{Message: words(strings.Join(rejections, "") + failure.Message)}
+		err = &RemoteError{Message: cleanStderr(strings.Join(rejections, "") + failure.Message)}
 	}
 	return slices.DeleteFunc(union(accepted, nil), func(ref string) bool { return slices.Contains(rejected, ref) }), err
 }
@@ -117,7 +117,7 @@ func (r *mirror) deleteRefs(ctx context.Context, refs []string) ([]string, error
 	for _, ref := range refs {
 		deletions = append(deletions, client.GitCommit{Ref: ref})
 	}
-	deleted, failure := r.pushOwn(ctx, r.url, deletions)
+	deleted, failure := r.pushHeddleRefs(ctx, r.url, deletions)
 	if failure == nil {
 		return deleted, nil
 	}

@@ -79,15 +79,15 @@ func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string)
 	if err != nil {
 		return Saved{}, err
 	}
-	commit, conflicts, err := r.keep(ctx, t, files, c, secrets)
+	commit, conflicts, err := r.commitFiles(ctx, t, files, c, secrets)
 	if err != nil {
 		return Saved{}, err
 	}
 	if len(conflicts) > 0 {
 		refusals = append(refusals, "conflict markers are left in "+listed(conflicts, secrets))
 	}
-	if flags := c.flags(); len(flags) > 0 {
-		refusals = append(refusals, "a conflict is still undecided: decide what the path beside each of these files should hold, and then delete "+listed(flags, secrets))
+	if undecided := c.conflictFiles(); len(undecided) > 0 {
+		refusals = append(refusals, "a conflict is still undecided: decide what the path beside each of these files should hold, and then delete "+listed(undecided, secrets))
 	}
 	diff, err := r.git.diff(ctx, t.Commit, commit, secrets)
 	if err != nil {
@@ -166,9 +166,9 @@ func openCheckout(dir string) (*os.Root, error) {
 	return root, nil
 }
 
-// keep commits the files, and returns the paths that have conflict markers. A commit with a secret is refused, and
+// commitFiles commits the files, and returns the paths that have conflict markers. A commit with a secret is refused, and
 // kept under a ref that stops it from being published.
-func (r *mirror) keep(ctx context.Context, t Tree, files string, c change, secrets []string) (commit string, conflicts []string, err error) {
+func (r *mirror) commitFiles(ctx context.Context, t Tree, files string, c change, secrets []string) (commit string, conflicts []string, err error) {
 	forms := redact.Forms(secrets)
 	found, err := r.git.inspect(ctx, c, forms)
 	if err != nil {
@@ -178,7 +178,7 @@ func (r *mirror) keep(ctx context.Context, t Tree, files string, c change, secre
 	if err != nil {
 		return "", nil, err
 	}
-	commit, err = r.git.as(heddle, t.Made).commit(ctx, files, "Save "+t.SaveRef+"\n", t.Commit, t.Merges)
+	commit, err = r.git.as(defaultIdentity, t.Made).commit(ctx, files, "Save "+t.SaveRef+"\n", t.Commit, t.Merges)
 	if err != nil {
 		return "", nil, err
 	}

@@ -298,7 +298,7 @@ func TestWorkWithASecretStaysOnTheHost(t *testing.T) {
 		equal(t, "what is kept", h.git("cat-file", "-t", kept), "commit")
 		contains(t, fmt.Sprint(h.Publish(t.Context(), remote.Dir, client.GitWork{Commit: kept, Ref: w.tree.SaveRef})), "no commit")
 	}
-	equal(t, "the remote's refs", remote.Refs(ownRefs), nil)
+	equal(t, "the remote's refs", remote.Refs(heddleRefs), nil)
 }
 
 func TestASecretThatTheRemoteHasAlreadyIsNoRefusal(t *testing.T) {

@@ -67,9 +67,9 @@ func findIndex(root *os.Root) (workerFile, bool) {
 	return workerFile{path: indexPath, info: info}, err == nil && info.Mode().IsRegular() && info.Size() <= maxIndexBytes
 }
 
-// NeedsOfGit reports whether a path is in one of git's folders or is one, and if so whether Save needs it. It expects
-// not to be asked about what is below a folder that is not needed.
-func NeedsOfGit(name string, isDir bool) (ofGit, needed bool) {
+// ClassifyGitPath reports whether a path is a .git folder or is in one, and if so whether Save needs it. The caller skips
+// what is below a folder that is not needed.
+func ClassifyGitPath(name string, isDir bool) (inGitDir, needed bool) {
 	switch top := filepath.Dir(indexPath); {
 	case name == top:
 		return true, isDir

@@ -18,7 +18,7 @@ func (m *Mirrors) Run(ctx context.Context, task client.GitTask) client.GitTaskRe
 		return client.GitTaskResult{Error: err.Error()}
 	}
 	run := &taskRun{mirrors: m, mirror: m.use(task.Remote.URL), task: task}
-	for _, part := range []func(context.Context) error{run.publish, run.look, run.advance, run.report, run.build, run.delete} {
+	for _, part := range []func(context.Context) error{run.publish, run.refresh, run.advance, run.report, run.build, run.delete} {
 		if err := part(ctx); err != nil {
 			run.result.Error = err.Error()
 			break
@@ -34,14 +34,14 @@ type taskRun struct {
 	mirror  *mirror
 	task    client.GitTask
 
-	// view is the remote as it was last seen.
-	view view
+	// remote is as it was last seen.
+	remote remoteState
 	// created says whether this task made the branch.
 	created bool
 	result  client.GitTaskResult
 }
 
-func (t *taskRun) tip() string { return t.view.tip(t.task.Remote.FollowsHead) }
+func (t *taskRun) tip() string { return t.remote.tip(t.task.Remote.FollowsHead) }
 
 func (t *taskRun) publish(ctx context.Context) error {
 	bySource := map[string][]client.GitCommit{}
@@ -58,8 +58,8 @@ func (t *taskRun) publish(ctx context.Context) error {
 	return failure
 }
 
-func (t *taskRun) look(ctx context.Context) (err error) {
-	t.view, err = t.mirror.look(ctx, t.task.Remote)
+func (t *taskRun) refresh(ctx context.Context) (err error) {
+	t.remote, err = t.mirror.refresh(ctx, t.task.Remote)
 	return err
 }
 
@@ -71,7 +71,7 @@ func (t *taskRun) reportMissing(commit client.GitCommit) {
 // advance makes the task's advance if it still applies, or else its fast-forward.
 func (t *taskRun) advance(ctx context.Context) error {
 	if advance := t.task.Advance; advance != nil && advance.From == t.tip() {
-		missing, err := t.mirror.obtain(ctx, []client.GitCommit{advance.To})
+		missing, err := t.mirror.fetchMissing(ctx, []client.GitCommit{advance.To})
 		if err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ func (t *taskRun) advance(ctx context.Context) error {
 		}
 		t.reportMissing(advance.To)
 	}
-	if t.task.FastForward && t.view.branch != "" && t.view.branch != t.tip() {
+	if t.task.FastForward && t.remote.branch != "" && t.remote.branch != t.tip() {
 		return t.moveBranch(ctx, t.tip())
 	}
 	return nil
@@ -88,7 +88,7 @@ func (t *taskRun) advance(ctx context.Context) error {
 
 // moveBranch fast-forwards the branch, and then asks the remote what happened, whatever the push said.
 func (t *taskRun) moveBranch(ctx context.Context, to string) error {
-	before, tipBefore := t.view, t.tip()
+	before, tipBefore := t.remote, t.tip()
 	from := cmp.Or(before.branch, tipBefore)
 	descends, err := t.mirror.git.isAncestor(ctx, from, to)
 	if err != nil {
@@ -102,7 +102,7 @@ func (t *taskRun) moveBranch(ctx context.Context, to string) error {
 	if _, remote := errors.AsType[*RemoteError](pushErr); pushErr != nil && !remote {
 		return pushErr
 	}
-	if err := t.look(ctx); err != nil {
+	if err := t.refresh(ctx); err != nil {
 		return err
 	}
 	landed, err := t.contained(ctx, []string{to})
@@ -111,7 +111,7 @@ func (t *taskRun) moveBranch(ctx context.Context, to string) error {
 		return err
 	case len(landed) > 0:
 		t.created = before.branch == ""
-	case t.view.branch != before.branch || t.tip() != tipBefore:
+	case t.remote.branch != before.branch || t.tip() != tipBefore:
 		// Somebody else moved it first, which is no refusal.
 	case pushErr != nil:
 		t.result.Refusal = pushErr.Error()
@@ -123,7 +123,7 @@ func (t *taskRun) moveBranch(ctx context.Context, to string) error {
 
 // contained returns those of the commits that the branch itself contains.
 func (t *taskRun) contained(ctx context.Context, ids []string) ([]string, error) {
-	if t.view.branch == "" || len(ids) == 0 {
+	if t.remote.branch == "" || len(ids) == 0 {
 		return nil, nil
 	}
 	objects, err := t.mirror.git.describe(ctx, ids)
@@ -132,7 +132,7 @@ func (t *taskRun) contained(ctx context.Context, ids []string) ([]string, error)
 	}
 	// The mirror has all of the branch, so a commit that it lacks is not on it.
 	present := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return objects[id].kind != "commit" })
-	outside, err := t.mirror.git.run(ctx, terminated(present, "\n")+"^"+t.view.branch+"\n", "rev-list", "--stdin")
+	outside, err := t.mirror.git.run(ctx, terminated(present, "\n")+"^"+t.remote.branch+"\n", "rev-list", "--stdin")
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (t *taskRun) dropped(ctx context.Context) (bool, error) {
 	if landed == "" || landed == t.tip() {
 		return false, nil
 	}
-	if lacking, err := t.mirror.lacking(ctx, []client.GitCommit{{Commit: landed}}); err != nil || len(lacking) > 0 {
+	if lacking, err := t.mirror.incomplete(ctx, []client.GitCommit{{Commit: landed}}); err != nil || len(lacking) > 0 {
 		return false, err
 	}
 	if contained, err := g.isAncestor(ctx, landed, t.tip()); err != nil || contained {
@@ -170,8 +170,8 @@ func (t *taskRun) report(ctx context.Context) error {
 		return err
 	}
 	t.result.Seen = &client.GitSeen{
-		Tip: t.tip(), Exists: t.view.branch != "", Created: t.created, Contains: contains, Dropped: dropped,
-		Head: t.view.headName, HeadCommit: t.view.head, Ahead: t.view.ahead, Behind: t.view.behind,
+		Tip: t.tip(), Exists: t.remote.branch != "", Created: t.created, Contains: contains, Dropped: dropped,
+		Head: t.remote.headName, HeadCommit: t.remote.head, Ahead: t.remote.ahead, Behind: t.remote.behind,
 	}
 	return nil
 }

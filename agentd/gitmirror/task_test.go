@@ -35,7 +35,7 @@ func TestWorkLandsOverHTTPThroughThreeHosts(t *testing.T) {
 		{ID: made[1].Commit, Parents: []string{made[0].Commit}, Author: "Heddle <heddle@localhost>", Message: build[1].Message},
 		{ID: made[0].Commit, Parents: []string{start}, Author: "Heddle <heddle@localhost>", Message: "Change 0\n"},
 	})
-	equal(t, "refs left on the remote", remote.Refs(ownRefs), nil)
+	equal(t, "refs left on the remote", remote.Refs(heddleRefs), nil)
 	equal(t, "work left in the mirror", coder.git("for-each-ref", startRefs, savedRefs), "")
 }
 
@@ -131,7 +131,7 @@ func TestAPushThatDoesNotMoveTheBranchIsARefusal(t *testing.T) {
 	}
 }
 
-func TestAFailedLookAfterAPushIsNoAnswer(t *testing.T) {
+func TestAFailedRefreshAfterAPushIsNoAnswer(t *testing.T) {
 	remote, h := setUp(t, files{"a": "1\n"})
 	task := h.landing(h.work(files{"a": "2\n"}))
 	remote.Hook("post-receive", "mv HEAD HEAD.away")
@@ -174,7 +174,7 @@ func TestWorkIsPublishedLaterToACorrectedURL(t *testing.T) {
 		equal(t, "published", result.Published, []string{work.Ref})
 		equal(t, "missing", result.Missing, []string{lost.Ref})
 	}
-	equal(t, "the remote's refs", remote.Refs(ownRefs), map[string]string{work.Ref: work.Commit})
+	equal(t, "the remote's refs", remote.Refs(heddleRefs), map[string]string{work.Ref: work.Commit})
 }
 
 func TestAHostThatMayOnlyReadIsToldSo(t *testing.T) {

@@ -28,7 +28,7 @@ func AddUpload(checkout, from string, set filerules.Set) (map[string]filerules.D
 	uploaded := map[string]filerules.Digest{}
 	for _, f := range set {
 		if slices.ContainsFunc(strings.Split(f.Path, "/"), gitFolder().MatchString) {
-			return nil, fmt.Errorf("%w: %q is in a folder of git's", ErrUploadClash, f.Path)
+			return nil, fmt.Errorf("%w: %q is in a .git folder", ErrUploadClash, f.Path)
 		}
 		if err := makeRealFolder(root, path.Dir(f.Path)); err != nil {
 			return nil, err

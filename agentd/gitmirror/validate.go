@@ -11,8 +11,8 @@ import (
 	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
-// ownRefs is the only part of a remote that is ever forced or deleted.
-const ownRefs = "refs/heddle/"
+// heddleRefs is the only part of a remote that is ever forced or deleted.
+const heddleRefs = "refs/heddle/"
 
 var (
 	objectID = lazyregexp.New(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
@@ -46,8 +46,8 @@ func checkBranch(name string) error {
 func branchRef(remote client.GitRemote) string { return "refs/heads/" + remote.Branch }
 
 func checkRef(ref string) error {
-	if !strings.HasPrefix(ref, ownRefs) || badRef().MatchString(ref) {
-		return fmt.Errorf("%q is not a valid ref under %s", ref, ownRefs)
+	if !strings.HasPrefix(ref, heddleRefs) || badRef().MatchString(ref) {
+		return fmt.Errorf("%q is not a valid ref under %s", ref, heddleRefs)
 	}
 	return nil
 }

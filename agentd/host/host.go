@@ -36,7 +36,7 @@ type Runtime interface {
 	Inspect(ctx context.Context, peer Peer) (Status, error)
 	// Watch returns when a running peer may have ended. Meanwhile its output reaches its spool.
 	Watch(ctx context.Context, peer Peer)
-	// OutputMark returns a value that changes whenever a running peer prints, if its Spec has KeepsPulse and it is watched.
+	// OutputMark returns a value that changes whenever a running peer prints, if its Spec has TracksActivity and it is watched.
 	OutputMark(ctx context.Context, peer Peer) (string, error)
 	// Signal sends its stop signal or SIGKILL to each of the peer's processes. After the first, the peer is running until
 	// the last of them has ended, except for those that ignore a SIGINT. A peer that has ended is no error.
@@ -97,8 +97,8 @@ type Spec struct {
 	GPUs []string
 	// Grace is the time from the stop signal to SIGKILL.
 	Grace time.Duration
-	// KeepsPulse is set for a peer whose OutputMark will be asked for.
-	KeepsPulse bool
+	// TracksActivity is set for a peer whose OutputMark will be asked for.
+	TracksActivity bool
 
 	// The rest is for a coder, whose Worker.Command has its program and all of its flags.
 

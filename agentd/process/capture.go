@@ -16,8 +16,8 @@ import (
 // capture is the part of a shim that keeps its worker's output.
 type capture struct {
 	// streams maps the reading end of each of the worker's pipes to where its output goes.
-	streams map[*os.File]output.Stream
-	pulse   io.Writer
+	streams  map[*os.File]output.Stream
+	activity io.Writer
 	// transcript is nil unless the worker is a coder.
 	transcript *output.Transcript
 	copying    sync.WaitGroup
@@ -33,9 +33,9 @@ func newCapture(dir string, spec launchSpec, worker *exec.Cmd) (_ *capture, writ
 	if err != nil {
 		return nil, nil, err
 	}
-	c := &capture{streams: map[*os.File]output.Stream{}, pulse: io.Discard}
-	if spec.KeepsPulse {
-		c.pulse = output.Pulse(dir)
+	c := &capture{streams: map[*os.File]output.Stream{}, activity: io.Discard}
+	if spec.TracksActivity {
+		c.activity = output.Activity(dir)
 	}
 	// One pipe keeps the order of the two streams. A coder needs two, or a warning could land inside one of its events.
 	streams := []output.Stream{redact.NewMasker(spool, spec.Secrets)}
@@ -63,7 +63,7 @@ func (c *capture) start() {
 func (c *capture) copy(stream output.Stream, pipe *os.File) {
 	for chunk := make([]byte, 32<<10); ; {
 		n, err := pipe.Read(chunk)
-		_, _ = c.pulse.Write(chunk[:n]) // it never fails
+		_, _ = c.activity.Write(chunk[:n]) // it never fails
 		c.mu.Lock()
 		// Reading goes on after a failure to write, since a full disk must not block the worker.
 		_, writeErr := stream.Write(chunk[:n])

@@ -36,8 +36,8 @@ func (r *Runtime) launchSpecFor(spec host.Spec) launchSpec {
 		Grace:   spec.Grace,
 		Coder:   coder.Name(spec.Worker.Coder),
 
-		KeepsPulse:    spec.KeepsPulse,
-		FolderProgram: spec.IsFolderProgram(spec.Worker.Command[0]),
+		TracksActivity: spec.TracksActivity,
+		FolderProgram:  spec.IsFolderProgram(spec.Worker.Command[0]),
 	}
 	if filepath.IsAbs(spec.Worker.Workdir) {
 		l.Workdir = spec.Worker.Workdir

@@ -265,7 +265,7 @@ func (r *Runtime) Watch(ctx context.Context, peer host.Peer) {
 
 // OutputMark implements host.Runtime.
 func (*Runtime) OutputMark(_ context.Context, peer host.Peer) (string, error) {
-	return output.Pulse(peer.Dir).Mark(), nil
+	return output.Activity(peer.Dir).Mark(), nil
 }
 
 // Signal implements host.Runtime.

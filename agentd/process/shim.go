@@ -41,9 +41,9 @@ type launchSpec struct {
 	Secrets []string
 	Grace   time.Duration
 	// FolderProgram means that the program is one of the files that the worker was given.
-	FolderProgram bool
-	Coder         coder.Name
-	KeepsPulse    bool
+	FolderProgram  bool
+	Coder          coder.Name
+	TracksActivity bool
 }
 
 // reply tells the agent whether the worker started.

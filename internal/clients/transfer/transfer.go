@@ -137,8 +137,8 @@ func (r refusalError) Unwrap() error { return r.error }
 
 func refuse(format string, args ...any) error { return refusalError{fmt.Errorf(format, args...)} }
 
-// Refused reports whether an error lies with the files themselves: they pass a limit, cannot be read, or changed.
-// Trying again is then of no use.
+// Refused reports whether an error is caused by the files themselves: they exceed a limit, cannot be read, or changed.
+// A retry would fail too.
 func Refused(err error) bool {
 	_, refused := errors.AsType[refusalError](err)
 	return refused

@@ -117,12 +117,12 @@ func readClaude(r *Reader, line []byte) {
 	decode(line, &e)
 	switch {
 	case e.Type == "system" && e.Subtype == "init":
-		r.note("started with %s", cmp.Or(e.Model, "its default model"))
+		r.logNote("started with %s", cmp.Or(e.Model, "its default model"))
 	case e.Type == "system" && e.Subtype == "api_retry":
-		r.note("trying a request again: %s", e.Error)
+		r.logNote("trying a request again: %s", e.Error)
 	case e.Type == "rate_limit_event" && e.Limit.Status == "rejected" && !e.Limit.IsUsingOverage:
-		r.trouble(RateLimit, "the account's usage limit is reached")
-		r.note("%s", r.Message)
+		r.recordError(RateLimit, "the account's usage limit is reached")
+		r.logNote("%s", r.Message)
 		if e.Limit.ResetsAt > 0 && e.Limit.ResetsAt < math.MaxUint32 {
 			r.ResetAt = time.Unix(int64(e.Limit.ResetsAt), 0).UTC()
 		}
@@ -140,9 +140,9 @@ func readClaude(r *Reader, line []byte) {
 func (e *claudeEvent) readBlock(r *Reader, block claudeBlock) {
 	switch {
 	case block.Type == "tool_use":
-		r.progress()
+		r.recordProgress()
 		r.ResetAt = time.Time{}
-		r.act(block.Name, block.Input)
+		r.logToolUse(block.Name, block.Input)
 	case block.Type == "tool_result":
 		var text string
 		var parts []claudeBlock
@@ -151,14 +151,14 @@ func (e *claudeEvent) readBlock(r *Reader, block claudeBlock) {
 		for _, part := range parts {
 			text += part.Text + "\n"
 		}
-		r.outcome(text, block.IsError)
+		r.logToolResult(text, block.IsError)
 	case block.Type != "text" || e.Type == "user":
 	case e.Subagent != "":
-		r.outcome(block.Text, false)
+		r.logToolResult(block.Text, false)
 	case e.Error != "":
-		r.trouble(cmp.Or(claudeErrorKinds[e.Error], r.Cause), block.Text)
+		r.recordError(cmp.Or(claudeErrorKinds[e.Error], r.Cause), block.Text)
 	default:
-		r.say(block.Text)
+		r.logMessage(block.Text)
 	}
 }
 
@@ -207,7 +207,7 @@ func (e *claudeEvent) readResult(r *Reader) {
 	aborted := strings.HasPrefix(e.Reason, "aborted")
 	if !e.IsError && !aborted && !strings.HasPrefix(e.Subtype, "error") {
 		if r.mask(e.Result) != r.Answer {
-			r.say(e.Result)
+			r.logMessage(e.Result)
 		}
 		r.succeed()
 		return
@@ -221,7 +221,7 @@ func (e *claudeEvent) readResult(r *Reader) {
 	case cause == "" && aborted:
 		cause = Error
 	}
-	r.trouble(cause, cmp.Or(strings.Join(e.Errors, "\n"), e.Result, r.Message, e.Reason, e.Subtype))
+	r.recordError(cause, cmp.Or(strings.Join(e.Errors, "\n"), e.Result, r.Message, e.Reason, e.Subtype))
 	r.fail()
 }
 

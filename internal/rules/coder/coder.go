@@ -20,9 +20,9 @@ type Name string
 type Tool struct {
 	// Program is run from PATH, unless the worker has a command. A tool that has none needs a command.
 	Program string
-	// ReportsCost is true if its output has a cost. If it has only tokens, NeedsPrice is.
+	// ReportsCost is true if its output has a cost, and NeedsPrice if that has only tokens.
 	ReportsCost, NeedsPrice bool
-	// StopSignal asks it to end, in the way that lets it report the most.
+	// StopSignal is the signal after which it is most likely to report its usage.
 	StopSignal syscall.Signal
 	// Package is the npm package that installs it.
 	Package string
@@ -32,7 +32,7 @@ type Tool struct {
 	LoginFile string
 
 	invoke func(Options) Invocation
-	// read takes in one event. A tool that has no events has none.
+	// read handles one event. It is nil for a tool that prints no events.
 	read func(r *Reader, event []byte)
 	// login, rateLimit and outage match its errors' messages. They are never tried on what the coder itself says.
 	login, rateLimit, outage func() *regexp.Regexp

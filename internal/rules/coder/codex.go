@@ -72,20 +72,20 @@ func readCodex(r *Reader, line []byte) {
 	}
 	switch e.Type {
 	case "thread.started":
-		r.note("started")
+		r.logNote("started")
 	case "item.started":
 		if e.Item.Type == "command_execution" {
-			r.progress()
-			r.excerpt("$ ", e.Item.Command)
+			r.recordProgress()
+			r.logExcerpt("$ ", e.Item.Command)
 		}
 	case "item.completed":
 		e.Item.read(r)
 	case "error":
-		// This may be a mere reconnection. Only the end of the turn tells.
-		r.trouble("", e.Message)
-		r.note("%s", readable(e.Message))
+		// Codex prints this for a reconnection too, so only turn.failed is a failure.
+		r.recordError("", e.Message)
+		r.logNote("%s", unwrapAPIError(e.Message))
 	case "turn.failed":
-		r.trouble("", cmp.Or(e.Error.Message, r.Message))
+		r.recordError("", cmp.Or(e.Error.Message, r.Message))
 		r.fail()
 	case "turn.completed":
 		r.succeed()
@@ -95,33 +95,33 @@ func readCodex(r *Reader, line []byte) {
 func (item codexItem) read(r *Reader) {
 	switch item.Type {
 	case "error":
-		r.note("%s", item.Message)
+		r.logNote("%s", item.Message)
 		return
 	case "agent_message":
-		r.say(item.Text)
+		r.logMessage(item.Text)
 	case "reasoning":
-		r.outcome(item.Text, false)
+		r.logToolResult(item.Text, false)
 	case "command_execution":
-		r.outcome(item.Output, false)
+		r.logToolResult(item.Output, false)
 		if item.ExitCode != 0 {
-			r.outcome(fmt.Sprintf("exit %d", item.ExitCode), true)
+			r.logToolResult(fmt.Sprintf("exit %d", item.ExitCode), true)
 		}
 	case "file_change":
 		for _, change := range item.Changes {
-			r.excerpt("> ", change.Kind+" "+change.Path)
+			r.logExcerpt("> ", change.Kind+" "+change.Path)
 		}
 	case "mcp_tool_call":
-		r.act(item.Server+"."+item.Tool, item.Arguments)
+		r.logToolUse(item.Server+"."+item.Tool, item.Arguments)
 	case "web_search":
-		r.excerpt("> ", "search "+item.Query)
+		r.logExcerpt("> ", "search "+item.Query)
 	default:
 		return
 	}
 	if item.ExitCode == 0 && (item.Status == "failed" || item.Status == "declined") {
-		r.outcome("", true)
+		r.logToolResult("", true)
 	}
 	if !r.Ended {
-		r.progress()
+		r.recordProgress()
 	}
 }
 

@@ -78,22 +78,22 @@ func readGemini(r *Reader, line []byte) {
 	decode(line, &e)
 	switch {
 	case e.Type == "init":
-		r.note("started with %s", cmp.Or(e.Model, "its default model"))
+		r.logNote("started with %s", cmp.Or(e.Model, "its default model"))
 	case e.Type == "message" && e.Role == "assistant":
-		r.progress()
+		r.recordProgress()
 		if !e.Delta {
 			r.endMessage()
 		}
-		r.sayPiece(e.Content)
+		r.logMessagePart(e.Content)
 	case e.Type == "tool_use":
-		r.progress()
-		r.act(e.Tool, e.Parameters)
+		r.recordProgress()
+		r.logToolUse(e.Tool, e.Parameters)
 	case e.Type == "tool_result":
-		r.outcome(cmp.Or(e.Output, e.Error.Message), e.Status == "error")
+		r.logToolResult(cmp.Or(e.Output, e.Error.Message), e.Status == "error")
 	case e.Type == "error":
-		r.note("%s", e.Message)
+		r.logNote("%s", e.Message)
 		if e.Severity == "error" {
-			r.trouble("", e.Message)
+			r.recordError("", e.Message)
 		}
 	case e.Type == "result":
 		e.readUsage(r)
@@ -102,7 +102,7 @@ func readGemini(r *Reader, line []byte) {
 			r.succeed()
 			return
 		}
-		r.trouble("", cmp.Or(e.Error.Message, r.Message))
+		r.recordError("", cmp.Or(e.Error.Message, r.Message))
 		r.fail()
 	}
 }

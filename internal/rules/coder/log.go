@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// The log has what the coder says in full. It has the start of what it does, and of what comes of that.
+// The log has a coder's messages in full, and only the start of each tool call and of its result.
 const (
 	maxExcerptLines = 8
 	maxExcerptBytes = 400
@@ -25,14 +25,14 @@ func (r *Reader) print(text string) {
 	}
 }
 
-// note logs something about the run itself.
-func (r *Reader) note(format string, args ...any) {
+// logNote logs something about the run itself.
+func (r *Reader) logNote(format string, args ...any) {
 	r.endMessage()
 	r.print("[" + string(r.Coder) + "] " + r.mask(fmt.Sprintf(format, args...)))
 }
 
-// say logs a whole message, which is the answer unless another follows.
-func (r *Reader) say(text string) {
+// logMessage logs a whole message, which is the answer unless another follows.
+func (r *Reader) logMessage(text string) {
 	if strings.TrimSpace(text) != "" {
 		r.Answer = ""
 		r.addToAnswer(text)
@@ -45,13 +45,13 @@ func (r *Reader) addToAnswer(text string) {
 	r.print(text)
 }
 
-// sayPiece adds to a message, and logs the lines that this completes.
-func (r *Reader) sayPiece(text string) {
-	if !r.Speaking {
+// logMessagePart adds to a message, and logs the lines that this completes.
+func (r *Reader) logMessagePart(text string) {
+	if !r.InMessage {
 		if strings.TrimSpace(text) == "" {
 			return
 		}
-		r.Speaking, r.Answer = true, ""
+		r.InMessage, r.Answer = true, ""
 	}
 	r.Unlogged += text
 	end := strings.LastIndexByte(r.Unlogged, '\n') + 1
@@ -64,35 +64,35 @@ func (r *Reader) sayPiece(text string) {
 
 func (r *Reader) endMessage() {
 	r.addToAnswer(r.Unlogged)
-	r.Speaking, r.Unlogged = false, ""
+	r.InMessage, r.Unlogged = false, ""
 }
 
-// act logs the use of a tool, by the argument that says the most.
-func (r *Reader) act(tool string, args map[string]any) {
+// logToolUse logs the use of a tool, with its most informative argument.
+func (r *Reader) logToolUse(tool string, args map[string]any) {
 	if command, ok := args["command"].(string); ok {
-		r.excerpt("$ ", command)
+		r.logExcerpt("$ ", command)
 		return
 	}
-	telling := []string{"file_path", "pattern", "url", "query", "path", "dir_path", "description"}
-	for _, name := range append(telling, slices.Sorted(maps.Keys(args))...) {
+	informative := []string{"file_path", "pattern", "url", "query", "path", "dir_path", "description"}
+	for _, name := range append(informative, slices.Sorted(maps.Keys(args))...) {
 		if value, ok := args[name].(string); ok && value != "" {
-			r.excerpt("> ", tool+" "+value)
+			r.logExcerpt("> ", tool+" "+value)
 			return
 		}
 	}
-	r.excerpt("> ", tool)
+	r.logExcerpt("> ", tool)
 }
 
-// outcome logs what came of an action.
-func (r *Reader) outcome(text string, failed bool) {
+// logToolResult logs the result of a use of a tool.
+func (r *Reader) logToolResult(text string, failed bool) {
 	if failed {
 		text = strings.TrimSuffix("failed: "+text, ": ")
 	}
-	r.excerpt("  ", text)
+	r.logExcerpt("  ", text)
 }
 
-// excerpt logs the first lines of a text: the first after the prefix, and the others indented.
-func (r *Reader) excerpt(prefix, text string) {
+// logExcerpt logs the first lines of a text: the first after the prefix, and the others indented.
+func (r *Reader) logExcerpt(prefix, text string) {
 	r.endMessage()
 	text = strings.TrimSpace(r.mask(text))
 	shown := 0

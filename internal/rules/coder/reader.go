@@ -28,15 +28,15 @@ type Reader struct {
 	// Ended is true once the tool's final event was read, and Failed if that told of a failure.
 	Ended  bool `json:"ended,omitempty"`
 	Failed bool `json:"failed,omitempty"`
-	// Cause and Message are the latest trouble that the coder has not got past. With no Cause, the message's text decides.
+	// Cause and Message describe the latest error, unless the coder has made progress since. With no Cause, the message's text decides.
 	Cause   Failure   `json:"cause,omitempty"`
 	Message string    `json:"message,omitempty"`
 	ResetAt time.Time `json:"resetAt,omitzero"`
-	// Stray is the end of what was printed outside of events since the coder last made progress.
-	Stray string `json:"stray,omitempty"`
-	// Speaking is true while a message arrives in pieces, and Unlogged is its last, unfinished line, which is not yet in Answer.
-	Speaking bool   `json:"speaking,omitempty"`
-	Unlogged string `json:"unlogged,omitempty"`
+	// OtherOutput is the end of what was printed outside of events since the coder last made progress.
+	OtherOutput string `json:"stray,omitempty"`
+	// InMessage is true while a message arrives in pieces, and Unlogged is its last, unfinished line, which is not yet in Answer.
+	InMessage bool   `json:"speaking,omitempty"`
+	Unlogged  string `json:"unlogged,omitempty"`
 	// Counted has the ids of the latest responses whose tokens are in Usage.
 	Counted []string `json:"counted,omitempty"`
 
@@ -64,7 +64,7 @@ func (r *Reader) Line(line []byte) []string {
 	case bytes.HasPrefix(event, []byte("{")) && json.Valid(event):
 		tool.read(r, event)
 	case bytes.HasPrefix(event, []byte(`{"type":`)):
-		r.note("an event was cut short, after %d bytes", len(event))
+		r.logNote("an event was cut short, after %d bytes", len(event))
 	default:
 		return r.Stderr(line)
 	}
@@ -74,7 +74,7 @@ func (r *Reader) Line(line []byte) []string {
 // Stderr reads a line of standard error, and returns the lines for the log.
 func (r *Reader) Stderr(line []byte) []string {
 	text := r.mask(strings.TrimRight(string(line), "\r\n"))
-	r.Stray = tail(r.Stray+text+"\n", maxMessageBytes)
+	r.OtherOutput = tail(r.OtherOutput+text+"\n", maxMessageBytes)
 	return []string{text}
 }
 
@@ -94,10 +94,10 @@ func (r *Reader) End(exitCode int, now time.Time) Report {
 	}
 	if succeeded {
 		report.Failure = Error
-		report.Message = strings.TrimSuffix(tool.Program+" reported success, and then did not exit 0: "+strings.TrimSpace(r.Stray), ": ")
+		report.Message = strings.TrimSuffix(tool.Program+" reported success, and then did not exit 0: "+strings.TrimSpace(r.OtherOutput), ": ")
 		return report
 	}
-	message := cmp.Or(r.Message, strings.TrimSpace(r.Stray))
+	message := cmp.Or(r.Message, strings.TrimSpace(r.OtherOutput))
 	report.Failure = cmp.Or(r.Cause, tool.classify(message))
 	if report.Failure == Error && !r.Ended {
 		if exitCode == exitTryLater {
@@ -107,7 +107,7 @@ func (r *Reader) End(exitCode int, now time.Time) Report {
 		}
 		message = strings.TrimSuffix(tool.Program+" ended without a result: "+message, ": ")
 	}
-	report.Message = head(cmp.Or(readable(message), tool.Program+" failed, and gave no reason"), maxMessageBytes)
+	report.Message = head(cmp.Or(unwrapAPIError(message), tool.Program+" failed, and gave no reason"), maxMessageBytes)
 	if report.Failure == RateLimit {
 		report.RetryAt = cmp.Or(r.ResetAt, resetIn(message, now)).UTC()
 		if report.RetryAt.IsZero() && tool.resetAt != nil {
@@ -136,39 +136,39 @@ func (t *Tool) classify(message string) Failure {
 	return Error
 }
 
-// progress records that the coder is at work, so that what troubled it before is not taken for the cause of its end.
-func (r *Reader) progress() {
-	r.Ended, r.Failed, r.Cause, r.Message, r.Stray = false, false, "", "", ""
+// recordProgress forgets earlier errors, so that none is taken for the cause of the end of a coder that recovered.
+func (r *Reader) recordProgress() {
+	r.Ended, r.Failed, r.Cause, r.Message, r.OtherOutput = false, false, "", "", ""
 }
 
-// trouble records an error that may yet be got past.
-func (r *Reader) trouble(cause Failure, message string) {
+// recordError keeps an error from which the coder may yet recover.
+func (r *Reader) recordError(cause Failure, message string) {
 	r.Cause, r.Message = cause, head(strings.TrimSpace(r.mask(message)), maxMessageBytes)
 }
 
 func (r *Reader) succeed() {
-	r.progress()
+	r.recordProgress()
 	r.Ended = true
-	r.note("done%s", describeUsage(r.Usage))
+	r.logNote("done%s", describeUsage(r.Usage))
 }
 
-// fail ends the run with the latest trouble.
+// fail ends the run with the latest error.
 func (r *Reader) fail() {
 	r.Ended, r.Failed = true, true
-	r.note("failed%s: %s", describeUsage(r.Usage), cmp.Or(readable(r.Message), "no reason was given"))
+	r.logNote("failed%s: %s", describeUsage(r.Usage), cmp.Or(unwrapAPIError(r.Message), "no reason was given"))
 }
 
 // decode fills in as much of an event as fits. A field whose type has changed is left out, like one that is unknown.
 func decode(event []byte, into any) { _ = json.Unmarshal(event, into) }
 
-// readable replaces an API's reply that an error quotes as JSON by the message in it.
-func readable(message string) string {
+// unwrapAPIError replaces an API's reply that an error quotes as JSON by the message in it.
+func unwrapAPIError(message string) string {
 	start, end := strings.IndexByte(message, '{'), strings.LastIndexByte(message, '}')+1
 	var reply struct{ Error struct{ Message string } }
 	if start < 0 || end < start || json.Unmarshal([]byte(message[start:end]), &reply) != nil || reply.Error.Message == "" {
 		return message
 	}
-	return message[:start] + readable(reply.Error.Message) + message[end:]
+	return message[:start] + unwrapAPIError(reply.Error.Message) + message[end:]
 }
 
 func describeUsage(used usage.Reported) string {

@@ -44,7 +44,7 @@ type Result struct {
 	Status int // It is 0 if no reply came.
 	// Failure is "" if the receiver took the message. It holds nothing of the URL past its host, and nothing that the receiver wrote.
 	Failure    string
-	Unanswered bool // The call was given up on.
+	Unanswered bool // The call timed out, or was cancelled.
 	RetryAfter time.Duration
 }
 

@@ -176,10 +176,10 @@ func TestARecordWithoutANonceIsAdoptedAndGivenOne(t *testing.T) {
 func TestARemovalThatKeepsFailingIsReportedWithItsCause(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Docker, steady)
-	controller, mended := s.newOnePeer(), s.newGate()
-	cfg := s.meddled("a", meddling{"remove": func(_ int, call dockertest.Call) {
+	controller, fixed := s.newOnePeer(), s.newGate()
+	cfg := s.withFaults("a", engineFaults{"remove": func(_ int, call dockertest.Call) {
 		select {
-		case <-mended.opened:
+		case <-fixed.opened:
 			call.Forward()
 		default:
 			call.Refuse(http.StatusInternalServerError, "the device is busy")
@@ -191,7 +191,7 @@ func TestARemovalThatKeepsFailingIsReportedWithItsCause(t *testing.T) {
 	testkit.Eventually(t, func() error {
 		return contains(controller.awaitEntry("exited", "").Get("removalError").String(), "the device is busy")
 	})
-	close(mended.opened)
+	close(fixed.opened)
 	if end := controller.awaitEntry("removed", ""); strings.Contains(end.Raw, "busy") {
 		t.Errorf("it ended with %s", end.Raw)
 	}
