@@ -49,6 +49,18 @@ type Record struct {
 	Work *client.SavedWork `json:"work,omitempty"`
 }
 
+// consistent reports whether a record has all that its next steps depend on, as each that an agent writes has.
+func (r Record) consistent() bool {
+	switch {
+	case !r.StartedAt.IsZero() && (r.Runtime == "" || r.Runtime == AnyRuntime):
+		return false
+	case r.End == nil:
+		return r.Work == nil
+	default:
+		return r.End.Checkout != nil || r.Checkout == nil && r.Work == nil
+	}
+}
+
 // Silence is for how long a peer has been seen to print nothing.
 type Silence struct {
 	// Mark is the runtime's OutputMark during that time.
@@ -158,6 +170,8 @@ func (j Journal) Load() (map[string]Record, error) {
 			record.Runtime = AnyRuntime // most likely it was being made or forgotten, but nothing proves that
 		case err != nil:
 			record = Lost("the agent's record of it cannot be read: " + err.Error())
+		case !record.consistent():
+			record = Lost("the agent's record of it contradicts itself")
 		}
 		records[id] = record
 	}

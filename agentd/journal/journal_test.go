@@ -144,12 +144,15 @@ func TestADamagedRecordIsALostPeerAndSpoilsNoOther(t *testing.T) {
 	write(t, filepath.Join(journal.Peer("1").Dir, recordFile), `{"runt`)
 	write(t, filepath.Join(journal.Peer("2").Dir, recordFile), `{"runtime": "process"}`)
 	write(t, filepath.Join(journal.Peer("3").Dir, "output.0"), "it has no record")
+	write(t, filepath.Join(journal.Peer("4").Dir, recordFile), `{"startedAt": "2026-01-02T03:04:05Z"}`)
 	records := testkit.Must(journal.Load())
 	if !reflect.DeepEqual(records["3"], Record{Runtime: AnyRuntime}) {
 		t.Errorf("the missing record: %+v", records["3"])
 	}
-	if lost := records["1"]; lost.Runtime != AnyRuntime || lost.End == nil || lost.End.Fault != client.FaultLost {
-		t.Errorf("the damaged record: %+v", lost)
+	for _, id := range []string{"1", "4"} {
+		if lost := records[id]; lost.Runtime != AnyRuntime || lost.End == nil || lost.End.Fault != client.FaultLost {
+			t.Errorf("the damaged record %s: %+v", id, lost)
+		}
 	}
 	if records["2"].Runtime != "process" {
 		t.Errorf("the whole record: %+v", records["2"])
