@@ -3,6 +3,7 @@ package client_test
 import (
 	"encoding/json"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -68,4 +69,20 @@ func TestABeadKeepsItsOutputsOrderAndSpelling(t *testing.T) {
 			t.Errorf("%s gives %s, %v; want %s", sent, bead.OutputJSON, err, want)
 		}
 	}
+}
+
+func FuzzAnOutputsTextHasItsValue(f *testing.F) {
+	f.Add(`{"n": [1767020000123456789, 0.1, 1e400], "s": "\u003c\u00e9\\u0041\"", "x": null}`)
+	f.Fuzz(func(t *testing.T, output string) {
+		if !json.Valid([]byte(output)) || !utf8.ValidString(output) {
+			t.Skip()
+		}
+		var bead, again client.Bead
+		if err := json.Unmarshal([]byte(`{"output": `+output+`}`), &bead); err != nil || bead.Output == nil {
+			t.Skip() // it is null, or nested too deeply
+		}
+		if err := json.Unmarshal([]byte(`{"output": `+string(bead.OutputJSON)+`}`), &again); err != nil || !cmp.Equal(again.Output, bead.Output) {
+			t.Errorf("its text %s gives %v, and not %v (%v)", bead.OutputJSON, again.Output, bead.Output, err)
+		}
+	})
 }

@@ -4,10 +4,13 @@ import (
 	"archive/tar"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -16,7 +19,7 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
-func unpack(dir string, limit host.Size, headers ...tar.Header) error {
+func archiveOf(headers ...tar.Header) []byte {
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
 	for _, header := range headers {
@@ -24,11 +27,19 @@ func unpack(dir string, limit host.Size, headers ...tar.Header) error {
 		_, _ = writer.Write(make([]byte, header.Size))
 	}
 	_ = writer.Close()
+	return archive.Bytes()
+}
+
+func unpack(dir string, limit host.Size, headers ...tar.Header) error {
+	return unpackBytes(dir, limit, archiveOf(headers...))
+}
+
+func unpackBytes(dir string, limit host.Size, archive []byte) error {
 	fetch := func(name string) (io.ReadCloser, error) {
 		if name != "." {
 			return nil, fs.ErrNotExist
 		}
-		return io.NopCloser(&archive), nil
+		return io.NopCloser(bytes.NewReader(archive)), nil
 	}
 	return unpackFolder(fetch, dir, host.Selection{Limit: limit, Keep: func(name string, _ bool) (bool, error) { return name != "skipped", nil }})
 }
@@ -94,4 +105,50 @@ func TestAnArchiveIsUnpackedOnlyUpToTheLimit(t *testing.T) {
 	if err := unpack(t.TempDir(), host.Size{Entries: 3}, tar.Header{Name: "a/b/c/d/e"}); !errors.Is(err, host.ErrTooLarge) {
 		t.Errorf("the folders above a file were not counted: %v", err)
 	}
+}
+
+func FuzzAnyArchiveStaysInItsFolderAndItsLimit(f *testing.F) {
+	f.Add(archiveOf(tar.Header{Name: "a/b", Mode: 0o6777, Size: 60}, tar.Header{Typeflag: tar.TypeLink, Name: "c", Linkname: "a/b"}))
+	f.Add(archiveOf(tar.Header{Typeflag: tar.TypeSymlink, Name: "up", Linkname: ".."}, tar.Header{Name: "up/new", Size: 1}))
+	f.Add(archiveOf(tar.Header{Typeflag: tar.TypeDir, Name: "skipped/"}, tar.Header{Name: "a", Size: 60}, tar.Header{Name: "b", Size: 60}))
+	f.Fuzz(func(t *testing.T, archive []byte) {
+		outside := t.TempDir()
+		_ = unpackBytes(filepath.Join(outside, "folder"), roomy, withChecksums(archive))
+		var entries, size int64
+		var counted []fs.FileInfo // a file may have several names
+		_ = fs.WalkDir(os.DirFS(outside), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || name == "." || name == "folder" {
+				return err
+			}
+			info := testkit.Must(entry.Info())
+			if !strings.HasPrefix(name, "folder/") || info.Mode()&^(fs.ModeDir|fs.ModeSymlink|fs.ModePerm) != 0 {
+				t.Errorf("it made %s, with the mode %s", name, info.Mode())
+			}
+			entries++
+			if info.Mode().IsRegular() && !slices.ContainsFunc(counted, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+				size, counted = size+info.Size(), append(counted, info)
+			}
+			return nil
+		})
+		if entries > roomy.Entries || size > roomy.Bytes {
+			t.Errorf("it made %d entries, of %d bytes", entries, size)
+		}
+	})
+}
+
+// withChecksums corrects the checksum of each header, without which nearly every mutation would be refused unread.
+func withChecksums(archive []byte) []byte {
+	archive = bytes.Clone(archive)
+	for block := range slices.Chunk(archive, 512) {
+		if len(block) < 512 || !bytes.HasPrefix(block[257:], []byte("ustar")) {
+			continue
+		}
+		field, sum := block[148:156], 0
+		copy(field, "        ")
+		for _, b := range block {
+			sum += int(b)
+		}
+		copy(field, fmt.Sprintf("%06o\x00", sum))
+	}
+	return archive
 }

@@ -118,7 +118,7 @@ func conflictPaths(records []string) []string {
 	var paths []string
 	for len(records) > 0 {
 		count, err := strconv.Atoi(records[0])
-		if err != nil || len(records) < count+3 {
+		if err != nil || count < 0 || count > len(records)-3 {
 			break
 		}
 		if strings.HasPrefix(records[count+1], "CONFLICT") {

@@ -81,18 +81,23 @@ func (g git) read(ctx context.Context, ids []string) (map[string]object, error) 
 }
 
 func (g git) catFile(ctx context.Context, ids []string, withContent bool) (map[string]object, error) {
-	objects := map[string]object{}
 	if len(ids) == 0 {
-		return objects, nil
+		return nil, nil
 	}
 	mode := "--batch-check"
 	if withContent {
 		mode = "--batch"
 	}
-	rest, err := g.run(ctx, terminated(ids, "\n"), "cat-file", "--buffer", mode)
+	out, err := g.run(ctx, terminated(ids, "\n"), "cat-file", "--buffer", mode)
 	if err != nil {
 		return nil, err
 	}
+	return parseObjects(out, ids, withContent)
+}
+
+// parseObjects reads cat-file's answer for each id, which is a header and then any content.
+func parseObjects(out string, ids []string, withContent bool) (map[string]object, error) {
+	objects, rest := map[string]object{}, out
 	for _, id := range ids {
 		var header string
 		header, rest, _ = strings.Cut(rest, "\n")
@@ -101,7 +106,7 @@ func (g git) catFile(ctx context.Context, ids []string, withContent bool) (map[s
 			continue
 		}
 		size, err := strconv.ParseInt(fields[2], 10, 64)
-		if err != nil || withContent && size > int64(len(rest)) {
+		if err != nil || size < 0 || withContent && size > int64(len(rest)) {
 			return nil, fmt.Errorf("git cat-file: cannot read the answer %q", header)
 		}
 		found := object{kind: fields[1], size: size}
@@ -182,6 +187,9 @@ func (g git) changedPaths(ctx context.Context, from, to string) (map[string]bool
 func parseDifferences(records []string) (found []difference, rest []string) {
 	for len(records) >= 2 && strings.HasPrefix(records[0], ":") {
 		fields := strings.Fields(records[0][1:])
+		if len(fields) != 5 {
+			break
+		}
 		d := difference{
 			path: records[1], oldPath: records[1],
 			before: entry{mode: fields[0], id: fields[2]}, after: entry{mode: fields[1], id: fields[3]},

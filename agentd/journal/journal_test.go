@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -178,4 +179,26 @@ func TestAnyIDStaysInItsOwnersPartOfTheFolder(t *testing.T) {
 	if left := testkit.Must(theirs.Load()); len(left) > 0 {
 		t.Errorf("still there: %v", left)
 	}
+}
+
+func FuzzAnyRecordLoadsAsOneThatCanBeActedOnAndSavedAgain(f *testing.F) {
+	f.Add(`{"runtime":"docker","startedAt":"2026-01-02T03:04:05Z","end":{"exitCode":0,"checkout":{},"result":{"content":"e30="}},"checkout":{"tree":{}},"output":{}}`)
+	f.Add(`{"runtime":"process","coder":"claude","end":{"result":{"coder":{"retryAt":"2026-01-02T03:04:05+01:00"}}},"work":{}}`)
+	f.Add(`null`)
+	f.Fuzz(func(t *testing.T, text string) {
+		journal := (&Folder{dir: t.TempDir()}).Journal(owner)
+		write(t, filepath.Join(journal.Peer("1").Dir, recordFile), text)
+		record, found := testkit.Must(journal.Load())["1"]
+		if !found || !record.StartedAt.IsZero() && record.Runtime == "" || record.Work != nil && record.End.Checkout == nil {
+			t.Fatalf("it loaded %+v", record)
+		}
+		saved, err := json.Marshal(record)
+		if err != nil {
+			t.Skip() // Go reads a time whose zone is a day away from UTC, but does not write one.
+		}
+		write(t, filepath.Join(journal.Peer("1").Dir, recordFile), string(saved))
+		if again := testkit.Must(json.Marshal(testkit.Must(journal.Load())["1"])); string(again) != string(saved) {
+			t.Errorf("%s became %s", saved, again)
+		}
+	})
 }

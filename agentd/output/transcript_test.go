@@ -50,3 +50,24 @@ func TestACostIsReadPastAnEndlessLineAFullDiskAndASecretThatLooksLikeIt(t *testi
 		}
 	}
 }
+
+func FuzzNoSecretReachesACodersLogOrReport(f *testing.F) {
+	f.Add(resultEvent+"\nnot JSON, s3cret", uint8(3))
+	f.Add(`{"type":"turn.failed","error":{"message":"{\"error\":{\"message\":\"s3cr\\u0065t\"}}"}}`, uint8(0))
+	f.Add(`{"type":"message","role":"assistant","delta":true,"content":"s3c"}`+"\n"+`{"type":"message","role":"assistant","delta":true,"content":"ret"}`, uint8(9))
+	f.Add("s3c\xffret", uint8(1))
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, printed string, size uint8) {
+		for _, name := range coder.Names() {
+			var log bytes.Buffer
+			transcript := NewTranscript(dir, &log, coder.NewReader(name), []string{"s3cret"})
+			for piece := range slices.Chunk([]byte(printed), 1+int(size)) {
+				_, _ = transcript.Stdout.Write(piece)
+			}
+			report, err := transcript.End(1, time.Time{})
+			if err != nil || strings.Contains(log.String()+"\n"+report.Answer+"\n"+report.Message, "s3cret") {
+				t.Errorf("%s logs %q, and reports %+v (%v)", name, &log, report, err)
+			}
+		}
+	})
+}

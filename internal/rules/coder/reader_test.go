@@ -16,10 +16,11 @@ import (
 
 var now = time.Date(2027, 3, 1, 10, 0, 0, 0, time.FixedZone("", 2*60*60))
 
+func mask(text []byte) []byte { return bytes.ReplaceAll(text, []byte("hunter2"), []byte("***")) }
+
 // read stores and restores the reader after each line, as an agent that keeps restarting would. It masks "hunter2".
 func read(name coder.Name, exitCode int, output string) (coder.Report, string) {
 	reader, log := coder.NewReader(name), []string{}
-	mask := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("hunter2"), []byte("***")) }
 	for line := range strings.Lines(output) {
 		reader.Mask = mask
 		log = append(log, reader.Line([]byte(line))...)
