@@ -16,7 +16,7 @@ import (
 
 func TestAWorkerStartsInACheckoutWithNoLoginAndOnlyItsFilesAreSaved(t *testing.T) {
 	inBothRuntimes(t, steady, func(s *stage) {
-		l := s.newLander()
+		l := s.newLander().overHTTP()
 		tip := l.remote.Commit("main", "Add", gittest.Files{".gitignore": "*.log\n", "src/old": "old\n", "src/run": "#!/bin/sh\necho ran in ${PWD##*/}\n"})
 		s.start(l.config("a"))
 		worker := s.worker(`set -e; ./run; env; cat "$HEDDLE_BEAD_FILE" ../.git/config
@@ -125,7 +125,7 @@ func TestARemoteThatIsDownOrNotAllowedEndsThePeerWithItsCause(t *testing.T) {
 		"unable to access":                           func(l *lander) { l.git.SetUnreachable(true) },
 		"HEDDLE_AGENT_REPOSITORIES does not include": func(l *lander) { l.checkout.Remote.URL = l.remote.Dir },
 	} {
-		l := newStage(t, agentd.Process, steady).newLander()
+		l := newStage(t, agentd.Process, steady).newLander().overHTTP()
 		arrange(l)
 		l.start(l.config("a"))
 		l.dispatch(l.worker(""), 1, "w-1")
@@ -151,7 +151,7 @@ func TestACheckoutThatHangsHoldsUpNoOtherPeerAndAStopEndsIt(t *testing.T) {
 	// The next peer is first told that it is superseded, which is no reason to end it.
 	var refusals atomic.Int32
 	l.set(func() {
-		l.checkout.Remote.URL = l.git.URL
+		l.checkout.Remote.URL = l.remote.Dir
 		l.intercept = func(w http.ResponseWriter, r *http.Request) bool {
 			refused := r.URL.Path == "/api/v1/checkout" && refusals.Add(1) <= 2
 			if refused {
@@ -172,7 +172,7 @@ func TestACheckoutThatHangsHoldsUpNoOtherPeerAndAStopEndsIt(t *testing.T) {
 
 func TestWorkThatCannotBePushedFreesItsSlotAndAGitTaskPublishesIt(t *testing.T) {
 	t.Parallel()
-	l := newStage(t, agentd.Process, steady).newLander()
+	l := newStage(t, agentd.Process, steady).newLander().overHTTP()
 	l.git.SetReadOnly(true)
 	l.start(l.config("a"))
 	l.dispatch(l.worker("echo x >note"), 1, "w-1")

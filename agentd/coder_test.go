@@ -114,7 +114,7 @@ func TestACoderGetsItsTaskAndItsFlagsAndItsLogIsReadableAsItRuns(t *testing.T) {
 
 func TestACoderNeedNotReadItsTask(t *testing.T) {
 	inBothRuntimes(t, steady, func(s *stage) {
-		l := s.newLander()
+		l := s.newRecorder()
 		l.giveTask(client.Task{Text: largeTask})
 		s.start(l.config("a"))
 		s.dispatch(s.coder("plain", `echo aside >&2; printf 'the answer'`), 1, "w-1")
@@ -164,16 +164,22 @@ func TestACoderReportsItsCostAndKeepsItsWorkHoweverItIsStopped(t *testing.T) {
 
 func TestACodersCostAndLogSurviveKillsOfItsAgentAndAFloodOfOutput(t *testing.T) {
 	inBothRuntimes(t, brief, func(s *stage) {
-		l := s.newLander()
+		l := s.newRecorder()
 		cfg := l.config("a")
 		a := s.spawn(cfg)
 		// A flood is events that the log leaves out. The last is printed while no agent reads.
 		s.dispatch(s.coder("claude", `flood() { awk "BEGIN { for (i = 0; i < $1; i++) printf \"{\\\"type\\\":\\\"unknown\\\",\\\"x\\\":\\\"%09999d\\\"}\n\", i }"; }
 			after() { until [ -e $SHARED/$1 ] || [ ! -d $SHARED ]; do sleep 0.1; done; }
 			say one; flood 300; say two; after first; say three; flood 300; say four; after second
-			finish 1.23 four; flood 7500`), 1, "w-1")
+			finish 1.23 four; flood 300`), 1, "w-1")
 		p := s.await("w-1", 0, client.PeerStateRunning)
 		s.awaitLogs(p, "two\n")
+		// A flood that would rotate another worker's log takes too long to print, so the size of the log is checked.
+		for _, c := range s.containers() {
+			if log := testkit.Must(dockertest.Engine(s).ContainerInspect(s.Context(), c.ID)).HostConfig.LogConfig; log.Config["max-size"] != "1g" {
+				s.Errorf("its log is %+v", log)
+			}
+		}
 		s.awaitTaskSent(cfg)
 		a.stop()
 		testkit.Must(os.Create(filepath.Join(s.shared, "first"))).Close()
@@ -205,7 +211,7 @@ func (s *stage) awaitTaskSent(cfg agentd.Config) {
 func TestACoderWhoseTaskWasCutShortByAKillRunsAgainAtNoCostInAttempts(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Docker, brief)
-	l := s.newLander()
+	l := s.newRecorder()
 	l.giveTask(client.Task{Text: largeTask})
 	cfg := l.config("a")
 	a := s.spawn(cfg)
@@ -239,7 +245,7 @@ func TestACoderThatTheControllerNoLongerListsStillReportsItsCost(t *testing.T) {
 func TestTheResultFileIsReportedAfterEveryExit(t *testing.T) {
 	inBothRuntimes(t, steady, func(s *stage) {
 		const file = `{"usage": {"costUsd": 0.5}}` + "\n"
-		l := s.newLander()
+		l := s.newRecorder()
 		s.start(l.config("a"))
 		worker := s.worker(`[ $HEDDLE_BEAD_ID != w-folder ] || { mkdir "$HEDDLE_RESULT_FILE"; echo the real cause; exit 4; }
 			printf '` + file + `' >"$HEDDLE_RESULT_FILE"
@@ -262,7 +268,7 @@ func TestAHostCoderGetsSIGINTThoughItsAgentIgnoresIt(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Process, steady)
 	s.ignoreInterrupts = true
-	l := s.newLander()
+	l := s.newRecorder()
 	s.spawn(l.config("a"))
 	s.dispatch(s.coder("claude", interruptible), 1, "w-1")
 	s.awaitLogs(s.await("w-1", 0, client.PeerStateRunning), "ready")
@@ -272,7 +278,7 @@ func TestAHostCoderGetsSIGINTThoughItsAgentIgnoresIt(t *testing.T) {
 
 func TestACoderIsInterruptedOnlyOnceThoughItsAgentIsKilledMeanwhile(t *testing.T) {
 	inBothRuntimes(t, brief, func(s *stage) {
-		l := s.newLander()
+		l := s.newRecorder()
 		cfg := l.config("a")
 		first := s.spawn(cfg)
 		worker := s.coder("claude", `trap '[ ! -e $SHARED/interrupted ] || exit 9; touch $SHARED/interrupted' INT; say ready; hold; finish 0.75 stopped`)

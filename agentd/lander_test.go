@@ -2,6 +2,7 @@ package agentd_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -21,9 +22,12 @@ import (
 // task, and see exactly what the agent says of it, and in what order.
 type lander struct {
 	*stage
-	remote *gittest.Remote
-	git    *gittest.Server
-	front  *httptest.Server
+	remote  *gittest.Remote
+	git     *gittest.Server // nil unless overHTTP was called
+	allowed []string
+	front   *httptest.Server
+	// changed is signalled by set.
+	changed chan struct{}
 
 	mu       sync.Mutex
 	checkout client.Checkout // of every peer, except for the end of its saveRef
@@ -40,13 +44,31 @@ type lander struct {
 
 const workRefs = "refs/heddle/work/"
 
+// newLander gives each peer a checkout, of a remote that git reaches by its path.
 func (s *stage) newLander() *lander {
-	l := &lander{
-		stage: s, remote: gittest.New(s.T), peerOf: map[string]string{}, work: map[string]client.SavedWork{}, ends: map[string]client.PeerReport{},
-		tasks: map[string]client.GitTask{}, results: map[string]client.GitTaskResult{},
-	}
+	l := s.newRecorder()
+	l.remote = gittest.New(s.T)
+	l.useRemoteAt(l.remote.Dir)
+	return l
+}
+
+// overHTTP puts the remote behind a server that wants a login. That makes each use of it several times as costly.
+func (l *lander) overHTTP() *lander {
 	l.git = l.remote.Serve()
-	l.checkout = client.Checkout{Remote: client.GitRemote{URL: l.git.URL, Branch: "heddle"}, SaveRef: workRefs}
+	l.useRemoteAt(l.git.URL)
+	return l
+}
+
+func (l *lander) useRemoteAt(url string) {
+	l.allowed, l.checkout = []string{url}, client.Checkout{Remote: client.GitRemote{URL: url, Branch: "heddle"}, SaveRef: workRefs}
+}
+
+// newRecorder returns a lander with no remote, for a test that only gives tasks or reads reports.
+func (s *stage) newRecorder() *lander {
+	l := &lander{
+		stage: s, peerOf: map[string]string{}, work: map[string]client.SavedWork{}, ends: map[string]client.PeerReport{},
+		tasks: map[string]client.GitTask{}, results: map[string]client.GitTaskResult{}, changed: make(chan struct{}, 1),
+	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { l.forward(w, r, bytes.Clone) })
 	routes.HandleFunc("POST /api/v1/agents/{agent}/sync", l.sync)
@@ -72,12 +94,16 @@ func (l *lander) set(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change()
+	select {
+	case l.changed <- struct{}{}:
+	default:
+	}
 }
 
 // config is for a new agent that may use the remote.
 func (l *lander) config(id string) agentd.Config {
 	cfg := l.stage.config(id)
-	cfg.URL, cfg.Repositories = l.front.URL, []string{l.git.URL}
+	cfg.URL, cfg.Repositories = l.front.URL, l.allowed
 	return cfg
 }
 
@@ -121,15 +147,27 @@ func refuse(w http.ResponseWriter, status int, code string) {
 
 func (l *lander) sync(w http.ResponseWriter, r *http.Request) {
 	report := decode[client.Report](r.Body)
-	l.set(func() {
-		for i, p := range report.Peers {
-			if p.State == client.PeerStateExited && p.ExitCode != nil || p.State == client.PeerStateRemoved {
-				l.ends[p.ID] = p
-			}
-			report.Peers[i].Checkout = nil
+	l.mu.Lock()
+	for i, p := range report.Peers {
+		if p.State == client.PeerStateExited && p.ExitCode != nil || p.State == client.PeerStateRemoved {
+			l.ends[p.ID] = p
 		}
-	})
-	report.WaitMs = min(report.WaitMs, 100) // the controller does not know when a task is added here
+		report.Peers[i].Checkout = nil
+	}
+	l.mu.Unlock()
+	if report.WaitMs > 0 {
+		// The controller does not know of what a test changes here, so that breaks off the long poll.
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		r = r.WithContext(ctx)
+		go func() {
+			select {
+			case <-l.changed:
+				cancel()
+			case <-ctx.Done():
+			}
+		}()
+	}
 	r.Body = io.NopCloser(bytes.NewReader(testkit.Must(json.Marshal(report))))
 	l.forward(w, r, func(body []byte) []byte {
 		assignment := decode[client.Assignment](bytes.NewReader(body))
@@ -138,7 +176,7 @@ func (l *lander) sync(w http.ResponseWriter, r *http.Request) {
 		assignment.Peers = slices.DeleteFunc(assignment.Peers, func(p client.AssignedPeer) bool { return p.ID == l.unlisted })
 		for _, p := range assignment.Peers {
 			if p.Spec != nil {
-				p.Spec.Checkout, l.peerOf["Bearer "+p.Spec.Token] = true, p.ID
+				p.Spec.Checkout, l.peerOf["Bearer "+p.Spec.Token] = l.remote != nil, p.ID
 				if workdir := p.Spec.Worker.Env["WORKDIR"]; workdir != "" { // a project with no repository may not have it
 					p.Spec.Worker.Workdir = workdir
 				}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
@@ -116,35 +117,59 @@ func TestAnOutageThatOutlastsTheRetriesIsReportedAsTransient(t *testing.T) {
 	}
 }
 
-func TestAFrozenReplicaIsLeftForTheNext(t *testing.T) {
-	testkit.SkipIfShort(t, "it waits for a time-out")
-	t.Parallel()
-	r := &replicas{t: t}
-	r.add(func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() })
-	r.add(created)
-	if err := r.create(r.client(time.Second)); err != nil {
+// handlers answers in memory for the replicas that it has by host, so that a test can run on a fake clock.
+type handlers map[string]http.HandlerFunc
+
+func (h handlers) RoundTrip(req *http.Request) (*http.Response, error) {
+	reply := httptest.NewRecorder()
+	h[req.URL.Host](reply, req)
+	if err := req.Context().Err(); err != nil {
+		return nil, err
+	}
+	return reply.Result(), nil
+}
+
+// create returns how long a create took that was first sent to the replica a.
+func (h handlers) create(t *testing.T) time.Duration {
+	t.Helper()
+	c, began := testkit.Must(client.New(client.Config{URL: "http://a,http://b", RetryFor: time.Second, HTTP: &http.Client{Transport: h}})), time.Now()
+	if _, err := c.CreateBeadWithResponse(t.Context(), "p", nil, client.NewBead{Title: "the title"}); err != nil {
 		t.Fatal(err)
 	}
-	r.got(2, 1)
+	return time.Since(began)
+}
+
+func TestAFrozenReplicaIsLeftForTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		keys := make(chan string, 10)
+		note := func(req *http.Request) {
+			if req.Method == http.MethodPost {
+				keys <- req.Header.Get("Idempotency-Key")
+			}
+		}
+		took := handlers{
+			"a": func(_ http.ResponseWriter, req *http.Request) { note(req); <-req.Context().Done() },
+			"b": func(w http.ResponseWriter, req *http.Request) { note(req); created(w, req) },
+		}.create(t)
+		if took != 6*time.Second || len(keys) != 2 {
+			t.Fatalf("it took %s and %d tries", took, len(keys))
+		}
+		if first, second := <-keys, <-keys; first == "" || first != second {
+			t.Errorf("the replicas got the keys %q and %q", first, second)
+		}
+	})
 }
 
 func TestASlowReplicaThatLivesIsWaitedFor(t *testing.T) {
-	testkit.SkipIfShort(t, "it waits for a time-out")
-	t.Parallel()
-	r := &replicas{t: t}
-	probes := make(chan struct{}, 100)
-	r.add(func(w http.ResponseWriter, req *http.Request) {
-		if req.URL.Path == "/healthz" {
-			probes <- struct{}{}
-			return
+	synctest.Test(t, func(t *testing.T) {
+		slow := func(w http.ResponseWriter, req *http.Request) {
+			if req.URL.Path != "/healthz" {
+				time.Sleep(time.Hour)
+				created(w, req)
+			}
 		}
-		<-probes
-		<-probes
-		created(w, req)
+		if took := (handlers{"a": slow, "b": refusing(http.StatusConflict)}).create(t); took != time.Hour {
+			t.Errorf("it took %s", took)
+		}
 	})
-	r.add(refusing(http.StatusConflict))
-	if err := r.create(r.client(time.Second)); err != nil {
-		t.Fatal(err)
-	}
-	r.got(1, 1)
 }

@@ -11,16 +11,16 @@ import (
 )
 
 // build makes an empty program that has heddle's import path.
-func build(t *testing.T, path string, env ...string) {
+func build(t *testing.T, path, directives string) {
 	t.Helper()
 	source := t.TempDir()
-	for name, text := range map[string]string{"go.mod": "module " + program + "\n", "main.go": "package main\nfunc main() {}\n"} {
+	for name, text := range map[string]string{"go.mod": "module " + program + "\n", "main.go": "package main\n" + directives + "\nfunc main() {}\n"} {
 		if err := os.WriteFile(filepath.Join(source, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
 	command := exec.Command("go", "build", "-o", path)
-	command.Dir, command.Env = source, append(append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64"), env...)
+	command.Dir, command.Env = source, append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64")
 	if out, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -38,10 +38,10 @@ func TestOnlyAStaticHeddleForTheEngineIsFound(t *testing.T) {
 	}
 	wantError("amd64", testkit.Must(os.Executable()), "no heddle")
 
-	build(t, heddle, "GOFLAGS=-buildmode=pie") // such a program names a loader, as one with cgo does
+	build(t, heddle, `//go:cgo_import_dynamic _ _ "libc.so.6"`) // this links it as cgo would
 	wantError("amd64", heddle, "needs a C library")
 
-	build(t, beside)
+	build(t, beside, "")
 	if err := os.Symlink(heddle, link); err != nil {
 		t.Fatal(err)
 	}
