@@ -174,7 +174,10 @@ func (r *rehearsal) obstacle(t *bead.Tracked) string {
 		obstacles = r.gpus.never[t.NextWorker()]
 	}
 	if len(obstacles) == 0 {
-		return r.project.Settings.CheckWorker(t.NextWorker()).Error()
+		if err := r.project.Settings.CheckWorker(t.NextWorker()); err != nil {
+			return err.Error()
+		}
+		return t.ID + " waits for an attempt that is not its own work, and a dry run plays only work"
 	}
 	if last := obstacles[len(obstacles)-1]; t.Type == bead.Epic || t.IsMatrix {
 		return last.Detail // that an epic or a matrix is not dispatched goes without saying

@@ -110,3 +110,11 @@ func TestARehearsalSaysWhyEachBeadIsLeft(t *testing.T) {
 		t.Errorf("left %v, want the reasons %q", left, reasons)
 	}
 }
+
+func TestARehearsalLeavesABeadThatWantsAnotherKindOfAttempt(t *testing.T) {
+	plan := openTask("plan", nil)
+	plan.Type = bead.PlanType
+	if waves, left := rehearse(dispatch.Policy{}, plan); len(waves) > 0 || len(left) != 1 || !strings.Contains(left[0].Reason, "not its own work") {
+		t.Errorf("it has the waves %v, and leaves %v", waves, left)
+	}
+}
