@@ -23,7 +23,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 // maxForm leaves room for the API's largest body, 1 MiB, with every byte percent-encoded.
 const maxForm = 4 << 20
 
-const formPatience = 30 * time.Second
+const formReadTimeout = 30 * time.Second
 
 type dashboard struct {
 	api       *http.Client
@@ -49,7 +49,7 @@ func New(api http.Handler, spec *openapi3.T, log *slog.Logger) http.Handler {
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
 		h.Set("Cache-Control", "no-store")
 		if r.ContentLength != 0 {
-			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(formPatience)) // every real connection has deadlines
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(formReadTimeout)) // every real connection has deadlines
 		}
 		routes.ServeHTTP(w, r)
 	})

@@ -72,7 +72,7 @@ func (v *visit) scripted() bool { return v.Header.Get("Heddle-Script") != "" }
 // narrow reports whether the script found its window narrow and upright.
 func (v *visit) narrow() bool { return v.Header.Get("Heddle-Script") == "narrow" }
 
-// elsewhere, returned as an error, sends the browser to another page.
+// redirectTo, returned as an error, sends the browser to another page.
 type redirectTo string
 
 func (e redirectTo) Error() string { return "see " + string(e) }

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
 	rules "github.com/heddle-run/heddle/internal/rules/audit"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // shownBeads is how many of a finding's beads come with it.
@@ -69,7 +70,7 @@ func audit(ctx context.Context, p tracker.Project, args auditArgs) (any, error) 
 	if err := p.Resolve(ctx, &args.ID); err != nil {
 		return nil, err
 	}
-	reply, err := p.API.GetAuditWithResponse(ctx, p.Name, &client.GetAuditParams{Epic: nilIfZero(args.ID)})
+	reply, err := p.API.GetAuditWithResponse(ctx, p.Name, &client.GetAuditParams{Epic: ptr.NilIfZero(args.ID)})
 	if err != nil {
 		return nil, err
 	}

@@ -9,11 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oapi-codegen/nullable"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // outcome is a bead after a tool has acted on it.
@@ -113,23 +112,12 @@ func (a updateArgs) patch() client.BeadPatch {
 	patch := client.BeadPatch{
 		Title: a.Title, Description: a.Description, AcceptanceCriteria: a.AcceptanceCriteria, Design: a.Design, AppendNotes: a.AppendNotes,
 		Type: a.Type, Priority: a.Priority, Status: a.Status, AddLabels: a.AddLabels, RemoveLabels: a.RemoveLabels,
-		Assignee: clearable(a.Assignee), Parent: clearable(a.Parent),
+		Assignee: ptr.Clearable(a.Assignee), Parent: ptr.Clearable(a.Parent),
 	}
 	if a.Claim {
-		patch.Claim, patch.Assignee = &client.ClaimRequest{Assignee: *cmp.Or(a.Assignee, new(""))}, nil
+		patch.Claim, patch.Assignee = &client.ClaimRequest{Assignee: ptr.OrZero(a.Assignee)}, nil
 	}
 	return patch
-}
-
-// clearable leaves a field alone for nil, and clears it for an empty text.
-func clearable(text *string) nullable.Nullable[string] {
-	switch {
-	case text == nil:
-		return nil
-	case *text == "":
-		return nullable.NewNullNullable[string]()
-	}
-	return nullable.NewNullableWithValue(*text)
 }
 
 // step is one request of an update.
@@ -182,7 +170,7 @@ func (a updateArgs) steps(ctx context.Context, p tracker.Project, b client.Bead)
 		return nil, err
 	}
 	for _, target := range a.AddDependsOn {
-		if err := cmp.Or(tracker.CheckPathSegment("bead's id", target), p.Resolve(ctx, &target)); err != nil {
+		if err := cmp.Or(tracker.CheckPathSegment("bead id", target), p.Resolve(ctx, &target)); err != nil {
 			return nil, err
 		}
 		steps = append(steps, step{"the edge to " + target, func() error {

@@ -7,6 +7,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // summary is a bead in a list, or after a change.
@@ -46,7 +47,7 @@ type filter struct {
 
 func (f filter) params(ctx context.Context, p tracker.Project) (client.ListBeadsParams, error) {
 	params := client.ListBeadsParams{
-		Ancestor: nilIfZero(f.Parent), Type: nilIfZero(f.Type), Assignee: nilIfZero(f.Assignee),
+		Ancestor: ptr.NilIfZero(f.Parent), Type: ptr.NilIfZero(f.Type), Assignee: ptr.NilIfZero(f.Assignee),
 		Order: new(client.ListBeadsParamsOrder("priority")), Limit: f.pageSize(),
 	}
 	if len(f.Labels) > 0 {
@@ -90,7 +91,7 @@ type listArgs struct {
 
 func list(ctx context.Context, p tracker.Project, args listArgs) (listing[summary], error) {
 	params, err := args.params(ctx, p)
-	params.Q, params.DependsOn = nilIfZero(args.Text), nilIfZero(args.DependsOn)
+	params.Q, params.DependsOn = ptr.NilIfZero(args.Text), ptr.NilIfZero(args.DependsOn)
 	if err == nil {
 		err = p.Resolve(ctx, params.DependsOn)
 	}

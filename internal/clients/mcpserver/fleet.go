@@ -7,6 +7,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 type usageArgs struct {
@@ -44,7 +45,7 @@ type usageReply struct {
 }
 
 func usage(ctx context.Context, p tracker.Project, args usageArgs) (u usageReply, _ error) {
-	params := client.GetUsageParams{By: nilIfZero(client.GetUsageParamsBy(args.By))}
+	params := client.GetUsageParams{By: ptr.NilIfZero(client.GetUsageParamsBy(args.By))}
 	if args.ID != "" {
 		b, err := p.Find(ctx, args.ID)
 		if err != nil {

@@ -65,7 +65,7 @@ func planLines(ctx context.Context, p tracker.Project, b client.Bead) (string, e
 	case err != nil:
 		return "", err
 	case whole == nil:
-		return "", fmt.Errorf("%s is no plan", b.ID)
+		return "", fmt.Errorf("%s is not a plan", b.ID)
 	case whole.Replan:
 		return jsonLines(whole.Changes, itself)
 	}

@@ -38,5 +38,5 @@ func TestAPlanAndAReplanAreReadAndApprovedByTheirIDs(t *testing.T) {
 	a.call("show", "{"+replan+"}").has("plan.widthBefore", "1", "plan.width", "2", "plan.changes.0.addLabels", `["fp:roller"]`)
 	a.call("reject", "{"+replan+`, "reason": "There is no roller"}`)
 	a.call("show", `{"id": "`+first+`"}`).has("labels", `["fp:brush"]`)
-	a.refused("show", `{"id": "`+first+`", "field": "plan"}`, "is no plan")
+	a.refused("show", `{"id": "`+first+`", "field": "plan"}`, "is not a plan")
 }

@@ -36,13 +36,13 @@ type Access struct {
 
 // New makes a server, without the tools that make changes if it is read-only. It calls no controller until a tool is called.
 func New(connect Connect, readOnly bool) *mcp.Server {
-	told := instructions
+	text := instructions
 	if readOnly {
-		told += "\nThis server is read-only, and lacks the tools that make changes."
+		text += "\nThis server is read-only, and lacks the tools that make changes."
 	}
 	s := server{connect: connect, readOnly: readOnly, mcp: mcp.NewServer(
 		&mcp.Implementation{Name: "heddle", Title: "Heddle", Version: heddle.Version()},
-		&mcp.ServerOptions{Instructions: told, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}},
+		&mcp.ServerOptions{Instructions: text, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}},
 	)}
 	s.mcp.AddReceivingMiddleware(acceptCLISpellings)
 	addTools(s)
@@ -125,13 +125,4 @@ func compactJSON(value any) (string, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(value)
 	return strings.TrimSuffix(out.String(), "\n"), err
-}
-
-// nilIfZero returns nil for a zero value, which leaves a parameter out.
-func nilIfZero[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
 }

@@ -14,7 +14,7 @@ import (
 func acceptCLISpellings(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		if call, ok := request.(*mcp.CallToolRequest); ok && call.Params != nil {
-			args, err := respell(call.Params.Arguments)
+			args, err := normaliseArguments(call.Params.Arguments)
 			if err != nil {
 				var refusal mcp.CallToolResult
 				refusal.SetError(err)
@@ -26,8 +26,8 @@ func acceptCLISpellings(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-// respell takes a change as a number and a priority as P1, which is how commands and the inbox show them.
-func respell(raw json.RawMessage) (json.RawMessage, error) {
+// normaliseArguments takes a change as a number and a priority as P1, which is how commands and the inbox show them.
+func normaliseArguments(raw json.RawMessage) (json.RawMessage, error) {
 	var args map[string]json.RawMessage
 	_ = json.Unmarshal(raw, &args) // The schema's check refuses what is no object.
 	if len(args) == 0 {

@@ -36,7 +36,7 @@ func TestABeadIsCreatedClaimedAndClosed(t *testing.T) {
 func TestBadArgumentsAreToolErrorsThatNameTheCause(t *testing.T) {
 	_, a := start(t, twoBeads)
 	a.refused("show", `{"id": "cellar"}`, "cellar")
-	a.refused("show", `{"id": ".."}`, "is no bead's id")
+	a.refused("show", `{"id": ".."}`, "is not a valid bead id")
 	a.refused("show", `{"id": "shop"}`, "shop-walls  Raise the walls", "shop-roof")
 	a.refused("show", `{"id": "roof", "field": "colour"}`, "colour", "description")
 	a.refused("show", `{"id": "roof", "field": "notes", "offset": 9}`, "past the end")
@@ -48,7 +48,7 @@ func TestBadArgumentsAreToolErrorsThatNameTheCause(t *testing.T) {
 	a.refused("create", `{"title": "A", "priority": "high"}`, "P0 to P4")
 	a.refused("update", `{"id": "roof", "status": "closed"}`, "call close")
 	a.refused("update", `{"id": "roof"}`, "nothing to change")
-	a.refused("update", `{"id": "roof", "addDependsOn": [""]}`, "is no bead's id")
+	a.refused("update", `{"id": "roof", "addDependsOn": [""]}`, "is not a valid bead id")
 	a.refused("list", `{"status": "done-ish"}`, "done-ish")
 	a.refused("ready", `{"offset": -1}`, "negative")
 	a.refused("usage", `{"by": "colour"}`, "by")

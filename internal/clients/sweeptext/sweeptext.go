@@ -54,7 +54,7 @@ func (c Cause) Beads() string {
 	if len(c.IDs) <= shown {
 		return strings.Join(c.IDs, ", ")
 	}
-	return fmt.Sprintf("%s and %d others", c.IDs[0], len(c.IDs)-1)
+	return fmt.Sprintf("%s and %d more", c.IDs[0], len(c.IDs)-1)
 }
 
 // Causes groups stale beads by what has changed. It gives the first few groups, and counts the beads that those leave out.

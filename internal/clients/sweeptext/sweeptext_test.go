@@ -26,7 +26,7 @@ func TestManyStaleBeadsComeToAShortSummaryAndAShortCommand(t *testing.T) {
 		stale.Beads, stale.Rerun = append(stale.Beads, client.BeadNote{ID: id, Reason: fmt.Sprint("cause ", i%10)}), append(stale.Rerun, id)
 	}
 	causes, rest := sweeptext.Causes(stale)
-	if len(causes) != 6 || causes[1].Beads() != "b1 and 99 others" || rest != 4400 {
+	if len(causes) != 6 || causes[1].Beads() != "b1 and 99 more" || rest != 4400 {
 		t.Errorf("%d causes, the second of %s, leave %d", len(causes), causes[1].Beads(), rest)
 	}
 	if got := sweeptext.RerunCommand(stale); got != "heddle rerun --stale" {

@@ -10,7 +10,7 @@ import (
 
 // Change returns the change with the id.
 func (p Project) Change(ctx context.Context, id string) (*client.Change, error) {
-	if err := CheckPathSegment("change's id", id); err != nil {
+	if err := CheckPathSegment("change id", id); err != nil {
 		return nil, err
 	}
 	reply, err := p.API.GetChangeWithResponse(ctx, p.Name, id)
@@ -93,14 +93,15 @@ func (p Project) Close(ctx context.Context, b client.Bead, request client.CloseR
 
 type beadReply interface{ GetJSON200() *client.Bead }
 
-func (p Project) decide(ctx context.Context, b client.Bead, change string, rule func() (beadReply, error)) (d Decision, err error) {
+func (p Project) decide(ctx context.Context, b client.Bead, change string, send func() (beadReply, error)) (d Decision, err error) {
 	d.Before = b
 	if id := cmp.Or(change, b.ChangeID); id != "" {
-		if d.ChangeBefore, err = p.ChangeOf(ctx, b.ID, id); err != nil {
+		d.ChangeBefore, err = p.ChangeOf(ctx, b.ID, id)
+		if err != nil {
 			return d, err
 		}
 	}
-	reply, err := rule()
+	reply, err := send()
 	if err != nil {
 		return d, err
 	}

@@ -37,12 +37,13 @@ type PeerQuery struct {
 func (q PeerQuery) matches(attempt int) bool { return q.Attempt == 0 || attempt == q.Attempt }
 
 // FindPeer returns the id of the bead's last peer that is as wanted.
-func (p Project) FindPeer(ctx context.Context, bead string, want PeerQuery) (id string, err error) {
+func (p Project) FindPeer(ctx context.Context, bead string, want PeerQuery) (string, error) {
 	find := p.lastAttempt
 	if want.Judge != "" {
 		find = p.lastJudge
 	}
-	if id, err = find(ctx, bead, want); id != "" || err != nil {
+	id, err := find(ctx, bead, want)
+	if id != "" || err != nil {
 		return id, err
 	}
 	if _, err := p.API.GetBeadWithResponse(ctx, p.Name, bead); err != nil {

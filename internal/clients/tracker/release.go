@@ -9,20 +9,20 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
 
-// idsPerRequest keeps the URL of a list by ids short.
-const idsPerRequest = 100
+// IDsPerRequest keeps the URL of a list by ids short enough for a proxy.
+const IDsPerRequest = 100
 
-// decideClosing is decide for a ruling that may close the bead. It also finds the beads that this releases.
-func (p Project) decideClosing(ctx context.Context, b client.Bead, change string, rule func() (beadReply, error)) (Decision, error) {
+// decideClosing is decide for a decision that may close the bead. It also finds the beads that this releases.
+func (p Project) decideClosing(ctx context.Context, b client.Bead, change string, send func() (beadReply, error)) (Decision, error) {
 	waiters, err := p.waiters(ctx, b)
 	if err != nil {
 		return Decision{}, err
 	}
-	d, err := p.decide(ctx, b, change, rule)
+	d, err := p.decide(ctx, b, change, send)
 	if err != nil || isLive(d.After) {
 		return d, err
 	}
-	for ids := range slices.Chunk(waiters, idsPerRequest) {
+	for ids := range slices.Chunk(waiters, IDsPerRequest) {
 		for waiter, err := range p.API.Beads(ctx, p.Name, client.ListBeadsParams{ID: &ids, Live: new(true)}) {
 			if err != nil {
 				return d, fmt.Errorf("%s is closed, but the beads that waited for it could not be read: %w", b.ID, err)

@@ -1,5 +1,5 @@
 // Package tracker owns the steps that the CLI and the MCP server both take on a project, and that need more than one
-// plain call: from a typed id to a bead, a change or a peer, and a ruling on what is held. It knows no flag and no terminal.
+// plain call: from a typed id to a bead, a change or a peer, and a decision on what is held. It knows no flag and no terminal.
 package tracker
 
 import (
@@ -28,7 +28,7 @@ type Project struct {
 // CheckPathSegment refuses a name that would change the meaning of a URL's path.
 func CheckPathSegment(noun, name string) error {
 	if strings.Trim(name, ". ") == "" {
-		return fmt.Errorf("%q is no %s", name, noun)
+		return fmt.Errorf("%q is not a valid %s", name, noun)
 	}
 	return nil
 }
@@ -36,7 +36,7 @@ func CheckPathSegment(noun, name string) error {
 // Find returns the bead with the typed id, which may lack the project's prefix.
 // A caller that only reads may also give any unique part of an id.
 func (p Project) Find(ctx context.Context, typed string) (client.Bead, error) {
-	if err := CheckPathSegment("bead's id", typed); err != nil {
+	if err := CheckPathSegment("bead id", typed); err != nil {
 		return client.Bead{}, err
 	}
 	params := client.ResolveBeadParams{ID: typed}
@@ -85,6 +85,20 @@ func (p Project) Resolve(ctx context.Context, ids ...*string) error {
 		*id = b.ID
 	}
 	return nil
+}
+
+// ResolveEvenIfDeleted is Resolve for a caller that reads what outlasts a bead: its events and its peers.
+// It keeps the whole id of a deleted bead as it is.
+func (p Project) ResolveEvenIfDeleted(ctx context.Context, id *string) error {
+	err := p.Resolve(ctx, id)
+	if client.Code(err) != "bead_not_found" {
+		return err
+	}
+	history, historyErr := p.API.ListEventsWithResponse(ctx, &client.ListEventsParams{Project: &p.Name, Bead: id, Limit: new(1)})
+	if historyErr == nil && len(history.JSON200.Items) > 0 {
+		return nil
+	}
+	return err
 }
 
 // ResolveEdges completes the ids that a new bead names.

@@ -83,3 +83,17 @@ func TestALongDiffCannotHideTheFilesThatComeFirst(t *testing.T) {
 		t.Error("a diff that fits is partial")
 	}
 }
+
+func FuzzALimitChangesNoCountAndLosesNoLine(f *testing.F) {
+	f.Add("diff --git a/x b/x\nindex 1..2\n--- a/x\n+++ b/x\n@@ -1,2 +1,2 @@\n same\n-old\n+new\n\\ No newline at end of file\n")
+	f.Add("diff --git \"a/\\303\" \"b/\\303\"\nrename from \nrename to `\n@@ \ndiff --git ")
+	f.Fuzz(func(t *testing.T, text string) {
+		whole := diff.Parse(text, len(text))
+		for i, cut := range diff.Parse(text, 2) {
+			w := whole[i]
+			if cut.Path != w.Path || cut.Added != w.Added || cut.Removed != w.Removed || len(cut.Lines) > 2 || len(cut.Lines)+cut.Omitted != len(w.Lines) {
+				t.Errorf("with a limit, %+v became %+v", w, cut)
+			}
+		}
+	})
+}

@@ -88,7 +88,7 @@ func digestBody(project string, d client.Digest) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = stat(warning, "Waits for you", number(d.WaitingCount)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = stat(warning, "Needs a person", number(d.WaitingCount)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -118,7 +118,7 @@ func digestBody(project string, d client.Digest) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "</div><section class=\"card attention\" id=\"waiting\"><header><h2>Waits for you</h2></header>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "</div><section class=\"card attention\" id=\"waiting\"><header><h2>Needs a person</h2></header>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

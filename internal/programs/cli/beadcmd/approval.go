@@ -22,31 +22,25 @@ type decision struct {
 	made tracker.Decision
 }
 
-// decide applies a ruling to each bead named. A change's id goes with only one.
-func (s *session) decide(ids []string, change string, rule func(client.Bead) (tracker.Decision, error), report func(decision)) error {
+// decide applies a decision to each bead named. A change's id goes with only one.
+func (s *session) decide(ids []string, change string, send func(client.Bead) (tracker.Decision, error), report func(decision)) error {
 	if change != "" && len(ids) > 1 {
 		return errors.New("--change goes with one bead")
 	}
 	decisions, failure := each(s, ids, func(b client.Bead) (decision, error) {
-		made, err := rule(b)
+		made, err := send(b)
 		released := beadview.Each(made.Released, func(b client.Bead) string { return b.ID })
 		return decision{beadview.NewIssue(made.After), made.Change, released, made}, err
 	})
-	return printEach(s, decisions, failure, report)
+	return console.PrintEach(s.Console, decisions, failure, report)
 }
 
 // changeFlag refuses an empty id, so that an unset shell variable cannot approve a change that nobody has read.
 func changeFlag(cmd *cobra.Command, id *string) {
-	cmd.Flags().Func("change", "fail unless the bead's change is still the one with this `id`", func(text string) error {
+	cmd.Flags().Func("change", "fail unless the bead's latest change still has this `id`", func(text string) error {
 		*id = text
-		return tracker.CheckPathSegment("change's id", text)
+		return tracker.CheckPathSegment("change id", text)
 	})
-}
-
-func (s *session) nothingChanged(format string, args ...any) {
-	if !s.Quiet {
-		s.Printf("%s, so nothing changed.\n", console.Sprintf(format, args...))
-	}
 }
 
 func (c commands) heldID() cobra.CompletionFunc {
@@ -57,11 +51,16 @@ func (c commands) approve() *cobra.Command {
 	var change string
 	cmd := &cobra.Command{
 		Use:   "approve ID…",
-		Short: "Let beads go that are held for approval, or their changes",
-		Long: `Let beads go that are held for approval, or queue their changes that await it.
-A plan's id approves the whole plan. A change to a protected path takes an
-admin's token.`,
-		Args:              argCount(1, unlimited),
+		Short: "Approve beads, plans or changes that wait for a person",
+		Long: `Approve beads that are held for approval, so that they can run. If a bead's
+change awaits approval, the change joins the merge queue. A plan's id approves
+the whole plan.
+
+Read a change first with "heddle diff", and a plan with "heddle show". A change
+to a protected path needs an admin's token.`,
+		Example: `  heddle approve app-a1b
+  heddle approve app-a1b --change 7`,
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.heldID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			return s.decide(ids, change, func(b client.Bead) (tracker.Decision, error) {
@@ -82,9 +81,9 @@ func (s *session) reportApproval(d decision) {
 	case d.made.Before.Hold != nil:
 		s.confirm("Approved", d.Issue)
 	case d.Change != nil:
-		s.nothingChanged("Change %s of %s is %s, and did not await approval", d.Change.ID, d.ID, d.Change.State)
+		s.Infof("Change %s of %s is %s, and did not await approval, so nothing changed.", d.Change.ID, d.ID, d.Change.State)
 	default:
-		s.nothingChanged("%s was not held", d.ID)
+		s.Infof("%s was not held, so nothing changed.", d.ID)
 	}
 }
 
@@ -93,12 +92,15 @@ func (c commands) reject() *cobra.Command {
 	var change string
 	cmd := &cobra.Command{
 		Use:   "reject ID… --reason TEXT",
-		Short: "Send beads' changes back to a worker, or close held beads",
-		Long: `Send a bead's change back to a worker, which is told the reason and starts from
-that work. This spends no attempt. A held bead with no change on its way is closed
-with the reason, which releases those that wait on it: to run a failed bead again,
-use heddle retry. A plan's id rejects the whole plan.`,
-		Args:              argCount(1, unlimited),
+		Short: "Send changes back to a worker, or close held beads",
+		Long: `Send a bead's change back to a worker, which is given the reason and goes on
+from that work. This spends no attempt.
+
+A held bead that has no change on its way is closed instead, and the beads that
+wait on it then run without it. To run a failed bead again, use "heddle retry".
+A plan's id rejects the whole plan.`,
+		Example:           `  heddle reject app-a1b --reason "Keep the old route working"`,
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.heldID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if strings.TrimSpace(request.Reason) == "" {
@@ -110,7 +112,7 @@ use heddle retry. A plan's id rejects the whole plan.`,
 		}),
 	}
 	changeFlag(cmd, &change)
-	cmd.Flags().StringVarP(&request.Reason, "reason", "r", "", "`text` that says why; it is required")
+	reasonFlag(cmd.Flags(), &request.Reason, "record this `text` as the reason (required)")
 	return cmd
 }
 
@@ -119,14 +121,11 @@ func (s *session) reportRejection(d decision) {
 	case d.Change != nil:
 		s.Confirmf("Rejected change %s of %s: %s (it goes back to a worker, with its work)", d.Change.ID, s.Paint(console.Cyan, d.ID), d.Title)
 	case d.made.Before.Status == string(bead.Closed):
-		s.nothingChanged("%s was closed already", d.ID)
+		s.Infof("%s was closed already, so nothing changed.", d.ID)
 	default:
 		s.confirm("Rejected", d.Issue)
 	}
-	if s.Quiet {
-		return
-	}
 	for _, b := range d.made.Released {
-		s.Printf("  Released, to go on without it: %s\n", beadview.Summary(s.Console, beadview.NewIssue(b)))
+		s.Infof("  Released, to go on without it: %s", beadview.Summary(s.Console, beadview.NewIssue(b)))
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
 
@@ -14,14 +15,20 @@ func (c commands) retry() *cobra.Command {
 	var failed, clean bool
 	cmd := &cobra.Command{
 		Use:   "retry ID… | --failed",
-		Short: "Give failed or canceled beads their attempts back",
-		Long: `Give failed or canceled beads their attempts back, or skip a bead's wait for its next one.
-A change that waits on a red branch is tested again.`,
+		Short: "Run failed or canceled beads again",
+		Long: `Give failed or canceled beads their attempts back, so that they run again. A
+bead that is waiting for its next attempt stops waiting, and a change that waits
+on a failing branch is tested again.
+
+To run a closed bead again, use "heddle rerun".`,
+		Example: `  heddle retry app-a1b
+  heddle retry --failed`,
+		Args:              argsUnless("failed", console.Unlimited),
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Failed: new(true)}),
 		RunE: c.writing(func(s *session, ids []string) error {
 			switch {
-			case failed == (len(ids) > 0):
-				return errors.New("give either ids or --failed")
+			case failed && len(ids) > 0:
+				return errors.New("give either ids or --failed, and not both")
 			case failed && clean:
 				return errors.New("--clean sets saved work aside, so it needs the beads' ids")
 			case clean:
@@ -71,17 +78,20 @@ func (s *session) retryFailed() error {
 
 func (s *session) printIDs(ids []string, confirmation, none string) error {
 	if len(ids) == 0 && !s.JSON {
-		s.Printf("%s\n", none)
+		s.Infof("%s", none)
 	}
-	return printEach(s, ids, nil, func(id string) { s.Confirmf(confirmation, id) })
+	return console.PrintEach(s.Console, ids, nil, func(id string) { s.Confirmf(confirmation, id) })
 }
 
 func (c commands) cancel() *cobra.Command {
 	var request client.Reason
 	cmd := &cobra.Command{
-		Use:               "cancel ID…",
-		Short:             "Stop beads' peers, and leave the beads blocked until they are retried",
-		Args:              argCount(1, unlimited),
+		Use:   "cancel ID…",
+		Short: "Stop beads, and keep them from running until they are retried",
+		Long: `Stop the peers of beads and of their descendants. The beads stay blocked until
+"heddle retry".`,
+		Example:           `  heddle cancel app-a1b --reason "The design has changed"`,
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.InProgress)}}),
 		RunE: c.writing(func(s *session, ids []string) error {
 			return s.change("Canceled", ids, func(b client.Bead) (*client.Bead, error) {
@@ -89,6 +99,6 @@ func (c commands) cancel() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().StringVarP(&request.Reason, "reason", "r", "", "`text` that says why")
+	reasonFlag(cmd.Flags(), &request.Reason, "record this `text` as the reason")
 	return cmd
 }

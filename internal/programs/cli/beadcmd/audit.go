@@ -8,19 +8,23 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/audit"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 func (c commands) audit() *cobra.Command {
 	return &cobra.Command{
 		Use:   "audit [EPIC]",
 		Short: "Find what would keep the open beads from running well",
-		Long: `Find the beads that no worker will get, that lack acceptance criteria or a footprint, or that conflict with
-no order between them. Show how wide the work can run, and the files that landed changes touched.
+		Long: `Find the beads that no worker will get, that lack acceptance criteria or a
+footprint, or that conflict with no order between them. Also show how many can
+run at once, and which files the landed changes touched.
 
-It needs no model and no worker, changes nothing, and exits 0 whatever it finds.`,
+The audit needs no model and no worker, changes nothing, and exits 0 whatever it
+finds.`,
 		Example:           "  heddle audit\n  heddle audit app-12 --json",
-		Args:              argCount(0, 1),
+		Args:              console.Args(0, 1),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.reading(func(s *session, args []string) error {
 			subject, params := s.project, &client.GetAuditParams{}
@@ -37,7 +41,7 @@ It needs no model and no worker, changes nothing, and exits 0 whatever it finds.
 			}
 			return s.Result(reply.JSON200, func() {
 				beadview.Audit(s.Console, subject, *reply.JSON200)
-				s.suggestReplan(reply.JSON200.Findings, orZero(params.Epic))
+				s.suggestReplan(reply.JSON200.Findings, ptr.OrZero(params.Epic))
 			})
 		}),
 	}

@@ -3,7 +3,6 @@ package beadcmd
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // closeOptions holds the flags of `close`.
@@ -29,7 +29,7 @@ func (c commands) close() *cobra.Command {
 		Aliases:           []string{"done"},
 		Short:             "Close beads, releasing those that wait on them",
 		Example:           `  heddle close app-a1b app-k7q --reason "Fixed" --reason "A duplicate"`,
-		Args:              argCount(1, unlimited),
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if o.reasonFile != nil {
@@ -46,13 +46,13 @@ func (c commands) close() *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	repeatable(flags, "reason", "r", "`text` that says what was done: one for all, or one for each id in turn (default \"Closed\")", func(text string) error {
+	console.RepeatableFlag(flags, "reason", "r", "record this `text` as the reason: give one for all ids, or one for each (default \"Closed\")", func(text string) error {
 		reason, err := parseUTF8(text)
 		o.reasons = append(o.reasons, reason)
 		return err
 	})
-	optional(flags, &o.reasonFile, "reason-file", "", "read the reason from this `file`; - is stdin", parseUTF8)
-	flags.BoolVarP(&o.force, "force", "f", false, "close it although it is blocked, or an epic with open children")
+	console.OptionalFlag(flags, &o.reasonFile, "reason-file", "", "read the reason from this `file`; - is stdin", parseUTF8)
+	flags.BoolVarP(&o.force, "force", "f", false, "close it even if it is blocked, or is an epic with open children")
 	flags.BoolVar(&o.suggest, "suggest-next", false, "list the beads that this makes ready")
 	flags.BoolVar(&o.claimNext, "claim-next", false, "then claim the most urgent ready bead that is unassigned")
 	synonym(flags, "reason", "message", "m")
@@ -61,33 +61,42 @@ func (c commands) close() *cobra.Command {
 	return cmd
 }
 
-// pairReasons returns one reason for each of n beads.
-func pairReasons(reasons []string, n int) ([]string, error) {
-	switch len(reasons) {
-	case n:
-		return reasons, nil
-	case 0:
-		return slices.Repeat([]string{tracker.DefaultCloseReason}, n), nil
-	case 1:
-		return slices.Repeat(reasons, n), nil
+// closing is a bead's id, as it was typed, with the reason to close it.
+type closing struct{ id, reason string }
+
+// pairReasons gives each id its reason.
+func pairReasons(ids, reasons []string) ([]closing, error) {
+	if len(reasons) == 0 {
+		reasons = []string{tracker.DefaultCloseReason}
 	}
-	return nil, fmt.Errorf("there are %d reasons for %s: give one for all, or one for each", len(reasons), console.Count(n, "bead"))
+	if len(reasons) != 1 && len(reasons) != len(ids) {
+		return nil, fmt.Errorf("there are %d reasons for %s: give one for all, or one for each", len(reasons), console.Count(len(ids), "bead"))
+	}
+	pairs := make([]closing, len(ids))
+	for i, id := range ids {
+		pairs[i] = closing{id, reasons[i%len(reasons)]}
+	}
+	return pairs, nil
 }
 
 func (s *session) close(ids []string, o closeOptions) error {
-	reasons, err := pairReasons(o.reasons, len(ids))
+	closings, err := pairReasons(ids, o.reasons)
 	if err != nil {
 		return err
 	}
-	closed, failure := eachIndexed(s, ids, func(i int, b client.Bead) (beadview.Issue, error) {
-		after, err := withForceHint(beadOf(s.api.CloseBeadWithResponse(s.ctx, s.project, b.ID, client.CloseRequest{Reason: reasons[i], Force: o.force})))
-		if err == nil && b.ChangeID != "" {
-			s.tellOfChange(b.ChangeID)
+	closed, failure := console.Each(s.ctx, s.Console, closings, func(c closing) (beadview.Issue, error) {
+		b, err := s.find(c.id)
+		if err != nil {
+			return beadview.Issue{}, err
 		}
-		return beadview.NewIssue(orZero(after)), err
+		after, err := withForceHint(beadOf(s.api.CloseBeadWithResponse(s.ctx, s.project, b.ID, client.CloseRequest{Reason: c.reason, Force: o.force})))
+		if err == nil && b.ChangeID != "" {
+			s.reportChange(b.ChangeID)
+		}
+		return beadview.NewIssue(ptr.OrZero(after)), err
 	})
 	if failure != nil {
-		return printEach(s, closed, failure, s.confirmClosed)
+		return console.PrintEach(s.Console, closed, failure, s.confirmClosed)
 	}
 	result := closeResult{Closed: closed}
 	if o.suggest {
@@ -99,8 +108,8 @@ func (s *session) close(ids []string, o closeOptions) error {
 	return errors.Join(s.printClosed(result), err)
 }
 
-// tellOfChange says what has become of the change of a bead that was just closed, since one that is being pushed may still land.
-func (s *session) tellOfChange(id string) {
+// reportChange says what has become of the change of a bead that was just closed, since one that is being pushed may still land.
+func (s *session) reportChange(id string) {
 	change, err := s.tracker().Change(s.ctx, id)
 	if err != nil {
 		s.Hintf("Change %s was on its way, and could not be read: %s", id, err)
@@ -171,8 +180,8 @@ func (s *session) claimAfterClose() (*beadview.Issue, error) {
 		}
 		none = "No unassigned bead is ready, so none was claimed."
 	}
-	if !s.JSON && !s.Quiet {
-		s.Notef("%s\n", none)
+	if !s.JSON {
+		s.Hintf("%s", none)
 	}
 	return nil, nil
 }
@@ -180,9 +189,11 @@ func (s *session) claimAfterClose() (*beadview.Issue, error) {
 func (c commands) reopen() *cobra.Command {
 	var request client.Reason
 	cmd := &cobra.Command{
-		Use:               "reopen ID…",
-		Short:             "Set beads back to open, and unassigned",
-		Args:              argCount(1, unlimited),
+		Use:   "reopen ID…",
+		Short: "Reopen beads, and clear their assignees",
+		Long: `Set beads back to open, and clear their assignees. To also reopen what depends
+on them, use "heddle rerun".`,
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.Closed)}}),
 		RunE: c.writing(func(s *session, ids []string) error {
 			return s.change("Reopened", ids, func(b client.Bead) (*client.Bead, error) {
@@ -190,6 +201,6 @@ func (c commands) reopen() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().StringVarP(&request.Reason, "reason", "r", "", "`text` that says why")
+	reasonFlag(cmd.Flags(), &request.Reason, "record this `text` as the reason")
 	return cmd
 }

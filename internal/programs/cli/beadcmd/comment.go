@@ -11,9 +11,11 @@ import (
 // comment makes the command that bd has twice: comment, and comments add.
 func (c commands) comment(name string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               name + " ID TEXT…",
-		Short:             "Comment on a bead",
-		Args:              argCount(1, unlimited),
+		Use:   name + " ID TEXT…",
+		Short: "Comment on a bead",
+		Example: `  heddle comment app-a1b "The cause is in the parser"
+  heddle comments add app-a1b --file notes.md`,
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.liveID(),
 	}
 	read := c.messageInput(cmd, "comment")
@@ -40,7 +42,7 @@ func (c commands) comments() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "comments ID",
 		Short:             "List a bead's comments",
-		Args:              argCount(1, 1),
+		Args:              console.Args(1, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
 			b, err := s.find(args[0])

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
 const (
@@ -32,13 +33,14 @@ type setting struct {
 func (c commands) config() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config",
-		Short: "Read and write the few settings of bd's that tools ask for",
-		Long:  "Read and write bd's settings in .beads/config.yaml. Heddle's own settings are in heddle.yaml.",
+		Short: "Read and write the settings of bd's that other tools ask for",
+		Long: `Read and write bd's settings in .beads/config.yaml. Heddle's own settings are in
+heddle.yaml.`,
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "get KEY",
 		Short: "Print issue_prefix, or a key of .beads/config.yaml",
-		Args:  argCount(1, 1),
+		Args:  console.Args(1, 1),
 		RunE: c.reading(func(s *session, args []string) error {
 			value, err := s.setting(args[0])
 			if err != nil {
@@ -49,7 +51,7 @@ func (c commands) config() *cobra.Command {
 	}, &cobra.Command{
 		Use:       "set KEY VALUE",
 		Short:     "Store one of " + strings.Join(settableKeys, ", "),
-		Args:      argCount(2, 2),
+		Args:      console.Args(2, 2),
 		ValidArgs: settableKeys,
 		RunE: c.writing(func(s *session, args []string) error {
 			stored, err := storeSetting(args[0], args[1])

@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // draft holds the flags that describe a new bead.
@@ -33,11 +34,16 @@ func (c commands) create() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "create TITLE",
 		Aliases: []string{"new"},
-		Short:   "Create a bead, or all those of a file",
+		Short:   "Create a bead, or several from a file",
+		Long: `Create a bead, or several from a Markdown or JSON file. If the project
+dispatches, a worker may start on the bead at once, so give its edges now.
+
+Times are written as 2026-03-01, 2026-03-01T09:30, +2d, -6h or tomorrow. As in
+bd, +2m means two months, and +2min two minutes.`,
 		Example: `  heddle create "Rotate the signing key" -t chore -p 1 -l security
   heddle create "Fix the flaky test" -t bug --deps discovered-from:app-a1b --silent
   heddle create --graph plan.json --dry-run`,
-		Args:              argCount(0, 1),
+		Args:              console.Args(0, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.RunE = c.writing(func(s *session, args []string) error {
@@ -66,15 +72,15 @@ func (c commands) create() *cobra.Command {
 	listFlag(flags, &d.deps, "deps", "", "its `edges`: ID (it waits on that bead), blocks:ID (that bead waits on it) or TYPE:ID")
 	aliases(flags, map[string]string{"label": "labels", "depends-on": "deps"})
 	flags.StringVar(&d.id, "id", "", "its `id`, in place of a generated one")
-	flags.StringVar(&d.waitsFor, "waits-for", "", "wait for the children of this `id`")
-	choice(cmd, &d.gate, "waits-for-gate", "", "`which` of them must close", map[string]string{
+	flags.StringVar(&d.waitsFor, "waits-for", "", "wait for the children of this `bead`")
+	console.ChoiceFlag(cmd, &d.gate, "waits-for-gate", "", "with --waits-for: the `rule` for which must close", map[string]string{
 		"all-children": "", "any-children": `{"gate":"any-children"}`,
 	})
 	flags.BoolVar(&d.noInherit, "no-inherit-labels", false, "do not take the parent's labels")
 	flags.BoolVar(&o.silent, "silent", false, "print only the id")
-	flags.BoolVar(&o.dryRun, "dry-run", false, "check it, and store nothing")
-	optional(flags, &markdown, "file", "f", "create a bead for each \"## TITLE\" in this Markdown `file`; - is stdin", parseUTF8)
-	optional(flags, &graph, "graph", "", "create the nodes and edges of this JSON `file`, or of stdin", parseUTF8)
+	flags.BoolVar(&o.dryRun, "dry-run", false, "change nothing: show what would be created")
+	console.OptionalFlag(flags, &markdown, "file", "f", "create a bead for each \"## TITLE\" in this Markdown `file`; - is stdin", parseUTF8)
+	console.OptionalFlag(flags, &graph, "graph", "", "create the nodes and edges of this JSON `file`, or of stdin", parseUTF8)
 	flags.Lookup("graph").NoOptDefVal = console.StdinPath // koryph pipes the graph in, and names no file.
 	cmd.MarkFlagsMutuallyExclusive("file", "graph")
 	return cmd
@@ -114,10 +120,10 @@ func (c commands) createOne(s *session, d *draft, args []string, o createOptions
 
 func (d *draft) newBead(args []string) (client.NewBead, error) {
 	b := client.NewBead{
-		ID: d.id, Title: orZero(d.title), Type: orZero(d.kind), Priority: d.priority, Labels: d.labels, Parent: orZero(d.parent),
-		Description: orZero(d.description), Design: orZero(d.design), AcceptanceCriteria: orZero(d.acceptance), Notes: orZero(d.notes),
-		ExternalRef: orZero(d.external), Assignee: orZero(d.assignee), EstimatedMinutes: d.estimate,
-		DeferUntil: orZero(d.deferUntil), DueAt: orZero(d.due), SpecID: orZero(d.spec), Metadata: d.metadata.object(), Params: client.Params(d.params),
+		ID: d.id, Title: ptr.OrZero(d.title), Type: ptr.OrZero(d.beadType), Priority: d.priority, Labels: d.labels, Parent: ptr.OrZero(d.parent),
+		Description: ptr.OrZero(d.description), Design: ptr.OrZero(d.design), AcceptanceCriteria: ptr.OrZero(d.acceptance), Notes: ptr.OrZero(d.notes),
+		ExternalRef: ptr.OrZero(d.external), Assignee: ptr.OrZero(d.assignee), EstimatedMinutes: d.estimate,
+		DeferUntil: ptr.OrZero(d.deferUntil), DueAt: ptr.OrZero(d.due), SpecID: ptr.OrZero(d.spec), Metadata: d.metadata.object(), Params: client.Params(d.params),
 	}
 	switch {
 	case len(args) == 0 && d.title == nil:

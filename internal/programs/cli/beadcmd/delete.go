@@ -7,6 +7,8 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 func (c commands) delete() *cobra.Command {
@@ -15,20 +17,22 @@ func (c commands) delete() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete ID…",
 		Short: "Delete beads for good",
-		Long: `Delete beads, leaving tombstones so that no file brings them back.
-As in bd, it only shows what it would delete unless --force is given.`,
-		Args:              argCount(1, unlimited),
+		Long: `Delete beads for good. Each leaves a tombstone, so that importing an older file
+does not bring it back. As in bd, this only shows what it would delete unless
+--force is given.`,
+		Example:           "  heddle delete app-a1b --force",
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if dryRun || !force {
 				return s.previewDelete(ids, dryRun)
 			}
 			deleted, failure := each(s, ids, func(b client.Bead) (string, error) {
-				_, err := s.api.DeleteBeadWithResponse(s.ctx, s.project, b.ID, &client.DeleteBeadParams{Force: &force, Reason: nilIfZero(reason)})
+				_, err := s.api.DeleteBeadWithResponse(s.ctx, s.project, b.ID, &client.DeleteBeadParams{Force: &force, Reason: ptr.NilIfZero(reason)})
 				return b.ID, err
 			})
 			if !s.JSON || len(deleted) == 0 {
-				return printEach(s, deleted, failure, func(id string) { s.Confirmf("Deleted %s", id) })
+				return console.PrintEach(s.Console, deleted, failure, func(id string) { s.Confirmf("Deleted %s", id) })
 			}
 			result := map[string]any{"deleted": deleted, "deleted_count": len(deleted)}
 			if len(ids) == 1 {
@@ -38,8 +42,8 @@ As in bd, it only shows what it would delete unless --force is given.`,
 		}),
 	}
 	cmd.Flags().BoolVarP(&force, "force", "f", false, "delete them, even if others wait on them")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show what would be deleted")
-	cmd.Flags().StringVar(&reason, "reason", "", "`text` that says why")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "change nothing: show what would be deleted")
+	reasonFlag(cmd.Flags(), &reason, "record this `text` as the reason")
 	return cmd
 }
 
@@ -52,7 +56,7 @@ func (s *session) previewDelete(ids []string, dryRun bool) error {
 	if len(toDelete) > 0 {
 		defer s.Notef("Nothing was deleted. To delete, %s.\n", how)
 	}
-	return printEach(s, toDelete, failure, func(b beadview.Shown) {
+	return console.PrintEach(s.Console, toDelete, failure, func(b beadview.Shown) {
 		s.Printf("Would delete %s\n", beadview.Summary(s.Console, b.Issue))
 		for _, holder := range b.Dependents {
 			s.Printf("  it has a %s edge from %s\n", holder.DependencyType, beadview.Summary(s.Console, holder.Issue))

@@ -17,10 +17,11 @@ import (
 func (c commands) dep() *cobra.Command {
 	var blocks string
 	cmd := &cobra.Command{
-		Use:     "dep",
-		Short:   "Add, remove and follow the edges between beads",
-		Example: "  heddle dep add A B        A waits on B\n  heddle dep B --blocks A   the same",
-		Args:    cobra.ArbitraryArgs,
+		Use:   "dep",
+		Short: "Add, remove and follow the edges between beads",
+		Example: `  heddle dep add app-2 app-1        # app-2 waits on app-1
+  heddle dep app-1 --blocks app-2   # the same`,
+		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case blocks == "":
@@ -31,7 +32,7 @@ func (c commands) dep() *cobra.Command {
 			return c.writing(func(s *session, _ []string) error { return s.link(blocks, args[0], client.DependencyRequest{}) })(cmd, args)
 		},
 	}
-	cmd.Flags().StringVarP(&blocks, "blocks", "b", "", "make the bead with this `id` wait on the one named")
+	cmd.Flags().StringVarP(&blocks, "blocks", "b", "", "make this `bead` wait on the one that the argument names")
 	cmd.AddCommand(c.depAdd(), c.depRemove(), c.depRelate(), c.depUnrelate(), c.depList(), c.depTree(), c.depCycles())
 	return cmd
 }
@@ -47,9 +48,12 @@ func (c commands) depAdd() *cobra.Command {
 	var request client.DependencyRequest
 	var other string
 	cmd := &cobra.Command{
-		Use:               "add ID OTHER",
-		Short:             "Make a bead wait on another",
-		Args:              argCount(1, 2),
+		Use:   "add ID OTHER",
+		Short: "Make a bead wait on another",
+		Long:  "Add an edge from ID to OTHER. By default, ID then waits until OTHER is closed.",
+		Example: `  heddle dep add app-2 app-1
+  heddle dep add app-2 app-1 --type discovered-from`,
+		Args:              console.Args(1, 2),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, args []string) error {
 			if other != "" {
@@ -92,7 +96,7 @@ func (c commands) depRemove() *cobra.Command {
 		Use:               "remove ID OTHER",
 		Aliases:           []string{"rm"},
 		Short:             "Remove the edge from a bead to another",
-		Args:              argCount(2, 2),
+		Args:              console.Args(2, 2),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.writing(func(s *session, args []string) error {
 			b, err := s.find(args[0])
@@ -114,7 +118,7 @@ func (c commands) depRemove() *cobra.Command {
 }
 
 func directionFlag(cmd *cobra.Command, up *bool) {
-	choice(cmd, up, "direction", "", "the `way` to go, to what it depends on (the default) or to its dependents", map[string]bool{"down": false, "up": true})
+	console.ChoiceFlag(cmd, up, "direction", "", "the `direction`, to dependencies (the default) or to dependents", map[string]bool{"down": false, "up": true})
 }
 
 func (c commands) depList() *cobra.Command {
@@ -123,7 +127,7 @@ func (c commands) depList() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "list ID…",
 		Short:             "List what beads depend on, or what depends on them",
-		Args:              argCount(1, unlimited),
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, ids []string) error {
 			neighbours, pair := s.dependencies, beadview.LinksFrom
@@ -143,29 +147,26 @@ func (c commands) depList() *cobra.Command {
 			return s.Result(links, func() {
 				beadview.Links(s.Console, links)
 				if len(links) == 0 {
-					s.Printf("There are no such edges.\n")
+					s.Printf("No edges match.\n")
 				}
 			})
 		}),
 	}
 	directionFlag(cmd, &up)
-	listFlag(cmd.Flags(), &kinds, "type", "t", "keep edges of any of these `types`")
+	listFlag(cmd.Flags(), &kinds, "type", "t", "only edges of any of these `types`")
 	return cmd
 }
 
 func (c commands) depTree() *cobra.Command {
 	var up bool
-	var depth int
+	depth := 50
 	var draw graphPrinter
 	cmd := &cobra.Command{
 		Use:               "tree ID",
-		Short:             "Follow a bead's edges to the end",
-		Args:              argCount(1, 1),
+		Short:             "Show all that a bead depends on, or all that depends on it",
+		Args:              console.Args(1, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
-			if depth < 1 {
-				return errors.New("--max-depth must be at least 1")
-			}
 			root, err := s.find(args[0])
 			if err != nil {
 				return err
@@ -193,10 +194,13 @@ func (c commands) depTree() *cobra.Command {
 	directionFlag(cmd, &up)
 	cmd.Flags().BoolVar(&up, "reverse", false, "short for --direction up")
 	cmd.MarkFlagsMutuallyExclusive("direction", "reverse")
-	cmd.Flags().IntVarP(&depth, "max-depth", "d", 50, "the most edges to follow")
+	console.NumberFlag(cmd.Flags(), &depth, "max-depth", "d", "follow at most this `number` of edges", 1)
 	c.formatFlag(cmd, &draw, graphPrinters)
 	return cmd
 }
+
+// maxTreeDepth keeps a depth within what the API takes.
+const maxTreeDepth = 1 << 30
 
 // loadTree loads the beads within depth of root, and one level more, which tells whether a branch was cut short.
 func (s *session) loadTree(root client.Bead, up bool, depth int) (*beadview.Graph, error) {
@@ -204,7 +208,7 @@ func (s *session) loadTree(root client.Bead, up bool, depth int) (*beadview.Grap
 	if up {
 		params, next = client.ListBeadsParams{DependsOn: &root.ID}, (*beadview.Graph).Dependents
 	}
-	params.Depth = new(min(depth, unlimited) + 1)
+	params.Depth = new(min(depth, maxTreeDepth) + 1)
 	beads, err := s.beads(params)
 	if err != nil {
 		return nil, err
@@ -216,8 +220,9 @@ func (s *session) loadTree(root client.Bead, up bool, depth int) (*beadview.Grap
 func (c commands) depCycles() *cobra.Command {
 	return &cobra.Command{
 		Use:   "cycles",
-		Short: "Find beads that wait on each other, which only an import can bring",
-		Args:  argCount(0, 0),
+		Short: "Find beads that wait on each other",
+		Long:  "Find beads that wait on each other. Only an import can create such a cycle.",
+		Args:  console.NoArgs,
 		RunE: c.reading(func(s *session, _ []string) error {
 			reply, err := s.api.ListCyclesWithResponse(s.ctx, s.project)
 			if err != nil {
@@ -241,7 +246,7 @@ func (c commands) depCycles() *cobra.Command {
 					s.Printf("%s → %s\n", strings.Join(ids, " → "), ids[0])
 				}
 				if len(cycles) == 0 {
-					s.Printf("There are no cycles.\n")
+					s.Printf("No cycles.\n")
 				}
 			})
 		}),

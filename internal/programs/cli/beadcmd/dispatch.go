@@ -1,15 +1,15 @@
 package beadcmd
 
 import (
-	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 func (c commands) dispatch() *cobra.Command {
@@ -18,12 +18,13 @@ func (c commands) dispatch() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dispatch [on|off]",
 		Short: "Show or change whether, and how, ready beads go to workers",
-		Long: `Show the project's dispatch settings, with its coders, budget and prices. With an
-admin's token, change whether and how it dispatches.
-Turning dispatch off stops no peer. A later apply of a heddle.yaml that has
-settings puts its own mode and width back.`,
+		Long: `Show the project's dispatch settings, with its coders, budget and prices. With
+on, off or a flag, change them, which needs an admin's token.
+
+Turning dispatch off stops no peer. A later "heddle apply" of a heddle.yaml that
+has settings restores that file's mode and width.`,
 		Example:   "  heddle dispatch on --width 8\n  heddle dispatch --mode wave\n  heddle dispatch off",
-		Args:      argCount(0, 1),
+		Args:      console.Args(0, 1),
 		ValidArgs: []cobra.Completion{"on", "off"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -32,7 +33,7 @@ settings puts its own mode and width back.`,
 				}
 				patch.Enabled = new(args[0] == "on")
 			}
-			patch.Width = clearable(width)
+			patch.Width = ptr.Clearable(width)
 			if patch.Enabled == nil && patch.Mode == "" && width == nil {
 				return c.reading(showSettings)(cmd, args)
 			}
@@ -41,15 +42,8 @@ settings puts its own mode and width back.`,
 			})(cmd, args)
 		},
 	}
-	choice(cmd, &patch.Mode, "mode", "", "the `mode`, which refills each slot as it frees or waits for a whole batch", map[string]client.DispatchMode{
-		"rolling": client.DispatchModeRolling, "wave": client.DispatchModeWave,
-	})
-	optional(cmd.Flags(), &width, "width", "", "the most `beads` at once; 0 lets the fleet be the bound", func(text string) (int, error) {
-		if n, err := strconv.Atoi(text); err == nil && n >= 0 {
-			return n, nil
-		}
-		return 0, errors.New("write a whole number, or 0 for no bound")
-	})
+	console.ChoiceFlag(cmd, &patch.Mode, "mode", "", "the `mode`, which refills each free slot or waits for a whole batch", console.Choices(client.DispatchModeRolling, client.DispatchModeWave))
+	console.OptionalFlag(cmd.Flags(), &width, "width", "", "run at most this `number` of beads at once; 0 for no limit", parseCount)
 	return cmd
 }
 
@@ -57,16 +51,18 @@ func (c commands) pause() *cobra.Command {
 	var reason string
 	var until *time.Time
 	cmd := &cobra.Command{
-		Use:     "pause",
-		Short:   "Start no more of the project's beads; those that run go on",
+		Use:   "pause",
+		Short: "Start no more of the project's beads, but let running ones finish",
+		Long: `Start no more of the project's beads until "heddle resume", or until the given
+time. Those that are running go on.`,
 		Example: "  heddle pause --reason \"the API is down\"\n  heddle pause --until 90m",
-		Args:    argCount(0, 0),
+		Args:    console.NoArgs,
 		RunE: c.writing(func(s *session, _ []string) error {
-			return s.printDispatch(s.api.PauseProjectWithResponse(s.ctx, s.project, client.PauseRequest{Reason: reason, Until: orZero(until)}))
+			return s.printDispatch(s.api.PauseProjectWithResponse(s.ctx, s.project, client.PauseRequest{Reason: reason, Until: ptr.OrZero(until)}))
 		}),
 	}
-	cmd.Flags().StringVarP(&reason, "reason", "r", "", "`text` that says why")
-	optional(cmd.Flags(), &until, "until", "", "the `time` it resumes by itself: 30m, 2h, tomorrow, 2026-03-01T09:30", func(text string) (time.Time, error) {
+	reasonFlag(cmd.Flags(), &reason, "record this `text` as the reason")
+	console.OptionalFlag(cmd.Flags(), &until, "until", "", "resume automatically at this `time`: 30m, 2h, tomorrow, 2026-03-01T09:30", func(text string) (time.Time, error) {
 		// In bd 30m means thirty months, but for a pause it means minutes.
 		if wait, err := time.ParseDuration(text); err == nil {
 			return time.Now().Add(wait), nil
@@ -79,8 +75,10 @@ func (c commands) pause() *cobra.Command {
 func (c commands) resume() *cobra.Command {
 	return &cobra.Command{
 		Use:   "resume",
-		Short: "End a pause",
-		Args:  argCount(0, 0),
+		Short: "End the project's pause",
+		Long: `End the project's pause, and any wait for a rate limit, so that its beads start
+again.`,
+		Args: console.NoArgs,
 		RunE: c.writing(func(s *session, _ []string) error {
 			return s.printDispatch(s.api.ResumeProjectWithResponse(s.ctx, s.project))
 		}),
@@ -93,11 +91,7 @@ func showSettings(s *session, _ []string) error {
 		return err
 	}
 	settings := beadview.NewSettings(*reply.JSON200)
-	return s.Result(settings, func() {
-		if !s.Quiet {
-			settings.Print(s.Console)
-		}
-	})
+	return s.Result(settings, func() { settings.Print(s.Console) })
 }
 
 func (s *session) printDispatch(reply interface{ GetJSON200() *client.Project }, err error) error {

@@ -9,8 +9,10 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/support/problem"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 	"github.com/heddle-run/heddle/internal/support/yamldoc"
 )
 
@@ -48,32 +50,30 @@ func (c commands) epicStatus() *cobra.Command {
 			}
 			epics = slices.DeleteFunc(epics, func(e beadview.Epic) bool { return eligible && !e.EligibleForClose })
 			if len(epics) == 0 && failure == nil && !s.JSON {
-				s.Printf("There are no such epics.\n")
+				none := "No epics match."
 				if !all && !eligible {
-					s.Printf("--all shows closed ones too.\n")
+					none = "No epics are open. --all lists closed ones too."
 				}
+				s.Printf("%s\n", none)
 			}
-			return printEach(s, epics, failure, func(e beadview.Epic) { e.Print(s.Console) })
+			return console.PrintEach(s.Console, epics, failure, func(e beadview.Epic) { e.Print(s.Console) })
 		}),
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "show closed epics too")
-	cmd.Flags().BoolVar(&eligible, "eligible-only", false, "keep the epics whose children are all closed")
+	cmd.Flags().BoolVar(&all, "all", false, "list closed epics too")
+	cmd.Flags().BoolVar(&eligible, "eligible-only", false, "only epics whose children are all closed")
 	return cmd
 }
 
 func (s *session) epics(all bool) ([]beadview.Epic, error) {
-	epics, err := client.Collect(s.api.Epics(s.ctx, s.project, client.ListEpicsParams{Live: nilIfZero(!all), Limit: new(client.MaxLimit)}), 0)
+	epics, err := client.Collect(s.api.Epics(s.ctx, s.project, client.ListEpicsParams{Live: ptr.NilIfZero(!all), Limit: new(client.MaxLimit)}), 0)
 	if err != nil {
 		return nil, err
 	}
-	beads, err := s.beads(client.ListBeadsParams{Type: new(string(bead.Epic)), Live: nilIfZero(!all)})
+	beads, err := s.beads(client.ListBeadsParams{Type: new(string(bead.Epic)), Live: ptr.NilIfZero(!all)})
 	if err != nil {
 		return nil, err
 	}
-	byID := map[string]client.Bead{}
-	for _, b := range beads {
-		byID[b.ID] = b
-	}
+	byID := indexByID(beads)
 	epics = slices.DeleteFunc(epics, func(e client.Epic) bool { return byID[e.ID].ID == "" }) // It was closed or deleted in between.
 	return beadview.Each(epics, func(e client.Epic) beadview.Epic { return beadview.NewEpic(byID[e.ID], e) }), nil
 }
@@ -94,8 +94,10 @@ func (s *session) updateEpic(typed string, call func(id string) (epicReply, erro
 func (c commands) epicValidate() *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate ID",
-		Short: "Run another round on an epic that is parked or degraded",
-		Args:  argCount(1, 1),
+		Short: "Validate a parked or degraded epic again",
+		Long: `Start another round of validation for an epic that is parked or degraded.
+"heddle epic status" says why it stopped.`,
+		Args: console.Args(1, 1),
 		RunE: c.writing(func(s *session, args []string) error {
 			return s.updateEpic(args[0], func(id string) (epicReply, error) { return s.api.ValidateEpicWithResponse(s.ctx, s.project, id) })
 		}),
@@ -105,8 +107,8 @@ func (c commands) epicValidate() *cobra.Command {
 func (c commands) epicBackfill() *cobra.Command {
 	return &cobra.Command{
 		Use:   "backfill",
-		Short: "Validate the open epics that were imported complete",
-		Args:  argCount(0, 0),
+		Short: "Validate the open epics whose children were imported closed",
+		Args:  console.NoArgs,
 		RunE: c.writing(func(s *session, _ []string) error {
 			reply, err := s.api.BackfillEpicsWithResponse(s.ctx, s.project)
 			if err != nil {
@@ -125,12 +127,13 @@ func (c commands) epicVerdict() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verdict ID (--met | --gap TITLE… | --not-met | --file FILE)",
 		Short: "Say whether an epic met its goals",
-		Long: `Give the verdict that an epic awaits. Each gap becomes a child, and the epic is
-validated again when they close. A failing verdict without gaps parks it.`,
+		Long: `Give the verdict that an epic awaits. Each gap becomes a new child, and the epic
+is validated again when those close. With --not-met and no gaps, the epic is
+parked until "heddle epic validate".`,
 		Example: `  heddle epic verdict app-e1 --met --summary "Shipped as designed"
   heddle epic verdict app-e1 --gap "Expire old sessions" --gap "Document the cookie"
   heddle epic verdict app-e1 --file verdict.json`,
-		Args: argCount(1, 1),
+		Args: console.Args(1, 1),
 		RunE: c.writing(func(s *session, args []string) (err error) {
 			switch {
 			case file != "":
@@ -150,11 +153,11 @@ validated again when they close. A failing verdict without gaps parks it.`,
 		}),
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&verdict.Met, "met", false, "it met its goals")
-	flags.BoolVar(&notMet, "not-met", false, "it did not")
+	flags.BoolVar(&verdict.Met, "met", false, "the epic met its goals")
+	flags.BoolVar(&notMet, "not-met", false, "the epic did not meet its goals")
 	flags.StringArrayVar(&gaps, "gap", nil, "the `title` of work that is missing; repeat it for each")
-	flags.StringArrayVar(&findings, "structural", nil, "the `title` of a structural finding, which never holds the epic")
-	flags.StringVar(&verdict.Summary, "summary", "", "`text` that says why")
+	flags.StringArrayVar(&findings, "structural", nil, "the `title` of a structural finding, which does not keep the epic open")
+	flags.StringVar(&verdict.Summary, "summary", "", "record this `text` as the verdict's summary")
 	flags.StringVarP(&file, "file", "f", "", "read the whole verdict from this JSON or YAML `file`; - is stdin")
 	for _, name := range []string{"met", "not-met", "gap", "structural", "summary"} {
 		cmd.MarkFlagsMutuallyExclusive("file", name)

@@ -19,30 +19,27 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/event"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 func (c commands) history() *cobra.Command {
-	var limit uint
+	var limit int
 	cmd := &cobra.Command{
 		Use:               "history ID",
-		Short:             "Show what happened to a bead, who did it, and the text that it replaced",
-		Args:              argCount(1, 1),
+		Short:             "Show a bead's events, and the text that each edit replaced",
+		Args:              console.Args(1, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
-			known, err := s.hasHistory(args[0]) // A deleted bead has a history too.
-			if err == nil && !known {
-				err = s.resolve(&args[0])
-			}
-			if err != nil {
+			if err := s.tracker().ResolveEvenIfDeleted(s.ctx, &args[0]); err != nil {
 				return err
 			}
-			return s.printEvents(client.ListEventsParams{Project: &s.project, Bead: &args[0]}, int(limit), func(e client.Event) {
+			return s.printEvents(client.ListEventsParams{Project: &s.project, Bead: &args[0]}, limit, func(e client.Event) {
 				beadview.Event(s.Console, e, false)
 				beadview.Replaced(s.Console, e)
 			})
 		}),
 	}
-	cmd.Flags().UintVarP(&limit, "limit", "n", 0, "show only this many of the latest; 0 for all")
+	console.LimitFlag(cmd.Flags(), &limit, "the latest events")
 	return cmd
 }
 
@@ -50,19 +47,19 @@ func (c commands) events() *cobra.Command {
 	var params client.ListEventsParams
 	var follow, everywhere bool
 	var kinds []string
-	var limit uint
+	var limit int
 	cmd := &cobra.Command{
 		Use:   "events",
 		Short: "Show what changed, or follow changes as they happen",
 		Long: `Show the project's events, oldest first. Outside a project, or with
---all-projects, show those of every project and of the fleet. Events of runs
-and agents are the fleet's, so --run, or only such kinds, needs no project.
+--all-projects, show those of every project and of the fleet. Events of runs and
+agents belong to no project, so asking only for those works anywhere.
 
---follow starts from now, unless --after is given, and misses nothing across a
-controller's restart. With --json it prints one object a line.`,
+--follow starts from now, unless --after is given, and misses nothing when a
+controller restarts. With --json it prints one object a line.`,
 		Example: `  heddle events --kind change.landed,bead.failed -n 20
   heddle events --follow --json --kind inbox.added --all-projects`,
-		Args: argCount(0, 0),
+		Args: console.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			s := &session{Console: c.con, ctx: cmd.Context()}
 			if len(kinds) > 0 {
@@ -78,24 +75,24 @@ controller's restart. With --json it prints one object a line.`,
 			if err != nil {
 				return err
 			}
-			if err := s.resolve(params.Bead); err != nil {
+			if err := s.tracker().ResolveEvenIfDeleted(s.ctx, params.Bead); err != nil {
 				return err
 			}
-			params.Project = nilIfZero(s.project)
+			params.Project = ptr.NilIfZero(s.project)
 			if follow {
 				return s.follow(params)
 			}
-			return s.printEvents(params, int(limit), func(e client.Event) { beadview.Event(s.Console, e, params.Project == nil) })
+			return s.printEvents(params, limit, func(e client.Event) { beadview.Event(s.Console, e, params.Project == nil) })
 		},
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&follow, "follow", "f", false, "keep printing events until interrupted")
 	flags.BoolVar(&everywhere, "all-projects", false, "show every project's events, and the fleet's")
-	flags.UintVarP(&limit, "limit", "n", 0, "show only this many of the latest; 0 for all")
-	optional(flags, &params.After, "after", "", "start after this `cursor`, which --json gives", parseUTF8)
-	optional(flags, &params.Bead, "bead", "", "keep the events of this `id`", parseUTF8)
-	optional(flags, &params.Run, "run", "", "keep the events of the run with this `id`", parseUTF8)
-	repeatable(flags, "kind", "", "keep the events of this `kind`, or of several with commas between", func(list string) error {
+	console.LimitFlag(flags, &limit, "the latest events")
+	console.OptionalFlag(flags, &params.After, "after", "", "start after this `cursor`, which --json gives", parseUTF8)
+	console.OptionalFlag(flags, &params.Bead, "bead", "", "only events of this `bead`", parseUTF8)
+	console.OptionalFlag(flags, &params.Run, "run", "", "only events of this `run`", parseUTF8)
+	console.RepeatableFlag(flags, "kind", "", "only events of these `kinds`, such as inbox.added,change.landed", func(list string) error {
 		kinds = append(kinds, strings.Split(list, ",")...)
 		return nil
 	})
@@ -137,7 +134,10 @@ func (s *session) printEvents(params client.ListEventsParams, latest int, printT
 			events = events[1:]
 		}
 	}
-	return printEach(s, events, nil, printText)
+	if len(events) == 0 && !s.JSON {
+		s.Hintf("No events.")
+	}
+	return console.PrintEach(s.Console, events, nil, printText)
 }
 
 // follow ends only on a refusal or a signal. A stream that breaks is resumed from the last event.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,11 +12,12 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/param"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // fields are the flags that create and update share. A field is nil if its flag was not given.
 type fields struct {
-	title, kind, assignee, parent                    *string
+	title, beadType, assignee, parent                *string
 	description, design, acceptance, notes, external *string
 	spec                                             *string
 	descriptionFile, designFile, metadataText        *string
@@ -29,25 +29,25 @@ type fields struct {
 
 func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
 	flags := cmd.Flags()
-	optional(flags, &f.title, "title", "", "its `title`", parseUTF8)
-	optional(flags, &f.kind, "type", "t", "its `type`: task, bug, chore, feature, epic, decision or your own", parseType)
-	optional(flags, &f.priority, "priority", "p", "its `priority`: 0 (the most urgent) to 4, or P0 to P4", beadsfile.ParsePriority)
-	optional(flags, &f.assignee, "assignee", "a", "the `name` of who does it", parseUTF8)
-	optional(flags, &f.parent, "parent", "", "the `id` of its parent", parseUTF8)
-	optional(flags, &f.description, "description", "d", "`text` that says what to do and why", parseUTF8)
-	optional(flags, &f.descriptionFile, "body-file", "", "read the description from this `file`; - is stdin", parseUTF8)
+	console.OptionalFlag(flags, &f.title, "title", "", "its `title`", parseUTF8)
+	console.OptionalFlag(flags, &f.beadType, "type", "t", "its `type`: task, bug, chore, feature, epic, decision or your own", parseType)
+	console.OptionalFlag(flags, &f.priority, "priority", "p", "its `priority`: 0 (the most urgent) to 4, or P0 to P4", beadsfile.ParsePriority)
+	console.OptionalFlag(flags, &f.assignee, "assignee", "a", "its assignee's `name`; an assigned bead is not dispatched", parseUTF8)
+	console.OptionalFlag(flags, &f.parent, "parent", "", "the `id` of its parent", parseUTF8)
+	console.OptionalFlag(flags, &f.description, "description", "d", "the `text` of its description: what to do, and why", parseUTF8)
+	console.OptionalFlag(flags, &f.descriptionFile, "body-file", "", "read the description from this `file`; - is stdin", parseUTF8)
 	stdinFlag(flags, "body-file", "read the description from stdin")
-	optional(flags, &f.design, "design", "", "`text` that says how", parseUTF8)
-	optional(flags, &f.designFile, "design-file", "", "read the design from this `file`; - is stdin", parseUTF8)
-	optional(flags, &f.acceptance, "acceptance", "", "`text` that says when it is done", parseUTF8)
-	optional(flags, &f.notes, "notes", "", "any other `text`", parseUTF8)
-	optional(flags, &f.external, "external-ref", "", "its `name` elsewhere, such as gh-9", parseUTF8)
-	optional(flags, &f.spec, "spec-id", "", "the `name` of the specification that it follows", parseUTF8)
-	repeatable(flags, "param", "", "set a parameter for its worker, as `NAME=VALUE`", f.setParam)
-	optional(flags, &f.metadataText, "metadata", "", "set the keys of this `JSON` object, or of the one in @FILE", parseUTF8)
-	optional(flags, &f.estimate, "estimate", "e", "the `minutes` it should take", parseMinutes)
-	optional(flags, &f.deferUntil, "defer", "", "keep it from being ready until this `time`: 2026-03-01, +2d, tomorrow", parseWhenNow)
-	optional(flags, &f.due, "due", "", "the `time` it is due", parseWhenNow)
+	console.OptionalFlag(flags, &f.design, "design", "", "the `text` of its design: how to do it", parseUTF8)
+	console.OptionalFlag(flags, &f.designFile, "design-file", "", "read the design from this `file`; - is stdin", parseUTF8)
+	console.OptionalFlag(flags, &f.acceptance, "acceptance", "", "the `text` of its acceptance criteria", parseUTF8)
+	console.OptionalFlag(flags, &f.notes, "notes", "", "the `text` of its notes", parseUTF8)
+	console.OptionalFlag(flags, &f.external, "external-ref", "", "its `ref` in another tracker, such as gh-9", parseUTF8)
+	console.OptionalFlag(flags, &f.spec, "spec-id", "", "the `name` of the specification that it follows", parseUTF8)
+	console.RepeatableFlag(flags, "param", "", "set a parameter for its worker, as `NAME=VALUE`", f.setParam)
+	console.OptionalFlag(flags, &f.metadataText, "metadata", "", "set the keys of this `JSON` object, or of the one in @FILE", parseUTF8)
+	console.OptionalFlag(flags, &f.estimate, "estimate", "e", "the `minutes` it should take", parseCount)
+	console.OptionalFlag(flags, &f.deferUntil, "defer", "", "keep it from being ready until this `time`: 2026-03-01, +2d, tomorrow", parseWhenNow)
+	console.OptionalFlag(flags, &f.due, "due", "", "the `time` it is due", parseWhenNow)
 	synonym(flags, "description", "message", "m")
 	aliases(flags, map[string]string{"body": "description", "description-file": "body-file", "acceptance-criteria": "acceptance"})
 	cmd.MarkFlagsMutuallyExclusive("description", "body-file")
@@ -58,7 +58,7 @@ func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
 // readFiles fills in the fields that are given as files. An empty file is
 // refused, except for a description if emptyDescription is true.
 func (c commands) readFiles(f *fields, emptyDescription bool) (err error) {
-	if orZero(f.description) == console.StdinPath {
+	if ptr.OrZero(f.description) == console.StdinPath {
 		f.descriptionFile = new(console.StdinPath)
 	}
 	if f.descriptionFile != nil {
@@ -96,12 +96,7 @@ func (s *session) warnUnknownType(kind string) {
 	}
 }
 
-func parseMinutes(text string) (int, error) {
-	if n, err := strconv.Atoi(text); err == nil && n >= 0 {
-		return n, nil
-	}
-	return 0, errors.New("write a whole number of minutes")
-}
+func parseCount(text string) (int, error) { return console.ParseNumber(text, 0) }
 
 // setParam reads NAME=VALUE, whose value has the type that it would have without quotes in a heddle.yaml.
 func (f *fields) setParam(pair string) error {

@@ -3,58 +3,21 @@ package beadcmd
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
+	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
 
-// nilIfZero returns nil for a zero value, which leaves a parameter out.
-func nilIfZero[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
-}
-
-// orZero is the reverse of given.
-func orZero[T any](value *T) T { return *cmp.Or(value, new(T)) }
-
-// optional defines a flag whose target stays nil unless it is typed. A word in
-// backquotes in usage names its value in the help.
-func optional[T any](flags *pflag.FlagSet, target **T, name, short, usage string, parse func(string) (T, error)) {
-	flags.FuncP(name, short, usage, func(text string) error {
-		value, err := parse(text)
-		*target = &value
-		return err
-	})
-}
-
-// collector is the value of a flag that takes in every value that it is given.
-// Its type's name tells the root command and the shell that it may be repeated.
-type collector func(string) error
-
-func (c collector) Set(text string) error { return c(text) }
-func (collector) String() string          { return "" }
-func (collector) Type() string            { return "stringArray" }
-
-// repeatable defines a flag that may be repeated. Any other refuses a second value.
-func repeatable(flags *pflag.FlagSet, name, short, usage string, add func(string) error) {
-	flags.VarP(collector(add), name, short, usage)
-}
-
 // listFlag defines a flag that may be repeated, or have commas between its items.
 func listFlag(flags *pflag.FlagSet, target *[]string, name, short, usage string) {
-	repeatable(flags, name, short, usage, func(text string) error {
+	console.RepeatableFlag(flags, name, short, usage, func(text string) error {
 		*target = append(*target, split(text)...)
 		return nil
 	})
@@ -70,38 +33,9 @@ func aliases(flags *pflag.FlagSet, names map[string]string) {
 
 // synonym is an alias that needs a shorthand of its own. It may be repeated if the flag that it stands for may.
 func synonym(flags *pflag.FlagSet, of, name, short string) {
-	repeatable(flags, name, short, "", func(text string) error { return flags.Set(of, text) })
+	console.RepeatableFlag(flags, name, short, "", func(text string) error { return flags.Set(of, text) })
 	flags.Lookup(name).Hidden = true
 }
-
-// choice defines a flag that picks one of options.
-func choice[T any](cmd *cobra.Command, target *T, name, short, usage string, options map[string]T) {
-	names := slices.Sorted(maps.Keys(options))
-	cmd.Flags().FuncP(name, short, usage+": "+strings.Join(names, ", "), func(text string) error {
-		var ok bool
-		*target, ok = options[text]
-		if !ok {
-			return fmt.Errorf("choose one of %s", strings.Join(names, ", "))
-		}
-		return nil
-	})
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)))
-}
-
-// argCount accepts from least to most arguments. Its error shows the command's usage.
-func argCount(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch form := cmd.Parent().CommandPath() + " " + cmd.Use; {
-		case len(args) < least:
-			return fmt.Errorf("an argument is missing: %s", form)
-		case len(args) > most:
-			return fmt.Errorf("%q is one argument too many: %s", args[most], form)
-		}
-		return nil
-	}
-}
-
-const unlimited = 1 << 30
 
 // parseUTF8 refuses invalid UTF-8, which JSON would silently replace.
 func parseUTF8(text string) (string, error) {
@@ -132,18 +66,60 @@ func parseEdgeType(text string) string {
 	return string(bead.Blocks)
 }
 
-func parseLease(text string) (string, error) {
-	if lease, err := time.ParseDuration(text); err != nil || lease <= 0 {
-		return "", errors.New("write a length of time, such as 90s, 30m or 2h")
-	}
-	return text, nil
-}
-
 func leaseFlag(flags *pflag.FlagSet, target *string) {
-	flags.Func("lease", "with --claim: let the claim lapse after this `duration`, unless it is claimed again", func(text string) (err error) {
-		*target, err = parseLease(text)
+	flags.Func("lease", "with --claim: let the claim lapse after this `duration`, unless it is renewed", func(text string) error {
+		lease, err := console.ParseDuration(text)
+		if err == nil && lease == 0 {
+			return errors.New("a lease must be longer than 0s")
+		}
+		*target = lease.String()
 		return err
 	})
 }
 
+// reasonFlag defines --reason and -r.
+func reasonFlag(flags *pflag.FlagSet, target *string, usage string) {
+	flags.FuncP("reason", "r", usage, func(text string) (err error) {
+		*target, err = parseUTF8(text)
+		return err
+	})
+}
+
+// beadFlag defines --bead for a command that also takes the bead as its argument. It returns the function that gives
+// the id from either, or nil.
+func beadFlag(flags *pflag.FlagSet) func(args []string) (*string, error) {
+	var id *string
+	console.OptionalFlag(flags, &id, "bead", "", "the bead's `id`, in place of the argument", parseUTF8)
+	return func(args []string) (*string, error) {
+		switch {
+		case len(args) == 0:
+			return id, nil
+		case id != nil:
+			return nil, errors.New("name the bead once: as the argument, or with --bead")
+		}
+		return &args[0], nil
+	}
+}
+
 var errLeaseAlone = errors.New("--lease needs --claim")
+
+// stdinFlag defines --stdin, which is short for giving "-" to fileFlag.
+func stdinFlag(flags *pflag.FlagSet, fileFlag, usage string) {
+	flags.BoolFunc("stdin", usage, func(text string) error {
+		if on, err := strconv.ParseBool(text); !on {
+			return err
+		}
+		return flags.Set(fileFlag, console.StdinPath)
+	})
+}
+
+// argsUnless accepts from one to most arguments, or none if the flag is given a value in their place.
+func argsUnless(flag string, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		least := 1
+		if f := cmd.Flags().Lookup(flag); f.Value.String() != f.DefValue {
+			least = 0
+		}
+		return console.Args(least, most)(cmd, args)
+	}
+}

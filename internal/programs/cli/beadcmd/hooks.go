@@ -35,7 +35,7 @@ func (c commands) olderHook() *cobra.Command {
 func (c commands) runHook(name string) *cobra.Command {
 	return &cobra.Command{
 		Use:   name + " NAME [ARGUMENT…]",
-		Short: "Let git go on: it exits 0 in any repository, and changes nothing",
+		Short: "Do nothing and exit 0, so that bd's git hooks do not fail",
 		// Git's arguments are not parsed as flags, so that none of them can fail a commit.
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -96,7 +96,7 @@ func (c commands) codexHook() *cobra.Command {
 		Use:    "codex-hook EVENT",
 		Short:  "Brief Codex when a session starts, and again after its context is compacted",
 		Hidden: true,
-		Args:   argCount(1, 1),
+		Args:   console.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !c.inProject() {
 				return nil

@@ -1,6 +1,7 @@
 package beadcmd
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,50 +13,55 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 func (c commands) inbox() *cobra.Command {
-	cmd := &cobra.Command{
+	return console.Noun(&cobra.Command{
 		Use:   "inbox",
-		Short: "List all that needs a person, with the cause and the commands that resolve it",
-		Long: `List all that needs a person, oldest first: across projects, agents and runs,
-unless --project or HEDDLE_PROJECT names one project. An item leaves when its cause does.`,
-		Args: cobra.ArbitraryArgs,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return console.NoSuchCommand(cmd, args)
-			}
-			api, err := c.con.Reader(cmd.Context())
-			if err != nil {
-				return err
-			}
-			project := c.con.NamedProject()
-			items, err := client.Collect(api.Inbox(cmd.Context(), client.ListInboxParams{Project: nilIfZero(project), Limit: new(client.MaxLimit)}), 0)
-			if err != nil {
-				return err
-			}
-			return c.con.Result(items, func() {
-				switch {
-				case len(items) > 0:
-					inboxview.Print(c.con, items, len(items))
-				case project != "":
-					c.con.Printf("Nothing in %s needs a person.\n", project)
-				default:
-					c.con.Printf("Nothing needs a person.\n")
-				}
-			})
-		},
+		Short: "List what needs a person",
+		Long: `List what needs a person, oldest first, each item with its cause and the
+commands that resolve it. An item leaves when its cause does.
+
+The list covers all projects, agents and runs, unless --project or
+HEDDLE_PROJECT names one project.`,
+	}, &cobra.Command{
+		Use:   "list",
+		Short: "List what needs a person, oldest first",
+		RunE:  func(cmd *cobra.Command, _ []string) error { return c.listInbox(cmd.Context()) },
+	}, c.dismiss())
+}
+
+func (c commands) listInbox(ctx context.Context) error {
+	api, err := c.con.Reader(ctx)
+	if err != nil {
+		return err
 	}
-	cmd.AddCommand(c.dismiss())
-	return cmd
+	project := c.con.NamedProject()
+	items, err := client.Collect(api.Inbox(ctx, client.ListInboxParams{Project: ptr.NilIfZero(project), Limit: new(client.MaxLimit)}), 0)
+	if err != nil {
+		return err
+	}
+	return c.con.Result(items, func() {
+		switch {
+		case len(items) > 0:
+			inboxview.Print(c.con, items, len(items))
+		case project != "":
+			c.con.Printf("Nothing in %s needs a person.\n", project)
+		default:
+			c.con.Printf("Nothing needs a person.\n")
+		}
+	})
 }
 
 func (c commands) dismiss() *cobra.Command {
 	return &cobra.Command{
-		Use:   "dismiss [ID…]",
-		Short: "Clear the items about things that have ended, or only those named",
-		Long: `Clear the items about things that have ended, such as a run that failed.
-With no ids it clears all of them, or those of the project that --project or HEDDLE_PROJECT names.`,
+		Use:   "dismiss [ITEM…]",
+		Short: "Clear the items about things that have ended",
+		Long: `Clear the items about things that have ended, such as a run that failed. With no
+argument it clears all of them, or those of the project that --project or
+HEDDLE_PROJECT names. "heddle inbox" shows the command for each item that can be
+dismissed.`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			api, err := c.con.Writer(cmd.Context())
@@ -72,7 +78,7 @@ With no ids it clears all of them, or those of the project that --project or HED
 					c.con.Confirmf("Dismissed %s: %s", item.ID, item.Title)
 				}
 				if len(cleared) == 0 && len(ids) == 0 {
-					c.con.Printf("There is nothing to dismiss.\n")
+					c.con.Infof("There is nothing to dismiss.")
 				}
 			})
 			return errors.Join(err, c.notCleared(ids, cleared))

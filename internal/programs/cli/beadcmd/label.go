@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
 func (c commands) label() *cobra.Command {
@@ -26,18 +27,18 @@ func (c commands) relabel(status, confirmation string, patch func([]string) clie
 		Label   string `json:"label"`
 	}
 	return &cobra.Command{
-		Args:              argCount(2, unlimited),
+		Args:              console.Args(2, console.Unlimited),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.writing(func(s *session, args []string) error {
 			ids, label := args[:len(args)-1], args[len(args)-1]
 			if len(split(label)) == 0 {
-				return fmt.Errorf("%q is no label", label)
+				return fmt.Errorf("%q is not a valid label", label)
 			}
 			results, failure := each(s, ids, func(b client.Bead) (relabelled, error) {
 				_, err := s.patch(b, patch(split(label)))
 				return relabelled{status, b.ID, label}, err
 			})
-			return printEach(s, results, failure, func(r relabelled) { s.Confirmf(confirmation, r.Label, r.IssueID) })
+			return console.PrintEach(s.Console, results, failure, func(r relabelled) { s.Confirmf(confirmation, r.Label, r.IssueID) })
 		}),
 	}
 }
@@ -46,14 +47,17 @@ func (c commands) labelList() *cobra.Command {
 	return &cobra.Command{
 		Use:               "list ID",
 		Short:             "List a bead's labels",
-		Args:              argCount(1, 1),
+		Args:              console.Args(1, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
 			b, err := s.find(args[0])
 			if err != nil {
 				return err
 			}
-			return printEach(s, b.Labels, nil, func(label string) { s.Printf("%s\n", label) })
+			if len(b.Labels) == 0 && !s.JSON {
+				s.Hintf("%s has no labels.", b.ID)
+			}
+			return console.PrintEach(s.Console, b.Labels, nil, func(label string) { s.Printf("%s\n", label) })
 		}),
 	}
 }
@@ -66,7 +70,7 @@ func (c commands) labelListAll() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list-all",
 		Short: "List the labels in use, and how many beads have each",
-		Args:  argCount(0, 0),
+		Args:  console.NoArgs,
 		RunE: c.reading(func(s *session, _ []string) error {
 			q := query{all: true}
 			counts, err := q.count(s, "label")
@@ -76,6 +80,9 @@ func (c commands) labelListAll() *cobra.Command {
 			delete(counts.Groups, "") // These beads have no label.
 			groups := namedGroups(counts.Groups, "label")
 			return s.Result(beadview.Each(groups, func(g group) used { return used{g.Group, g.Count} }), func() {
+				if len(groups) == 0 {
+					s.Hintf("No labels.")
+				}
 				s.Table(nil, beadview.Each(groups, group.row))
 			})
 		}),

@@ -1,8 +1,8 @@
 package beadcmd
 
 import (
-	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,35 +12,39 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 func (c commands) changes() *cobra.Command {
-	var bead string
+	var beadID func(args []string) (*string, error)
+	var limit int
 	var states []string
 	cmd := &cobra.Command{
-		Use:   "changes [BEAD]",
-		Short: "List the changes that workers have made, oldest first",
-		Long: `List the changes that workers have made, oldest first. A change on its way is
-saving, reviewing, awaiting-approval, queued, testing or passed. It ends as landed,
-rejected (sent back to a worker), withdrawn, or saved (its attempt did not succeed).`,
-		Example:           "  heddle changes --state queued,testing\n  heddle changes shop-2",
-		Args:              argCount(0, 1),
+		Use:   "changes [ID]",
+		Short: "List the changes that workers have made",
+		Long: `List the changes that workers have made, oldest first.
+
+A change on its way is saving, reviewing, awaiting-approval, queued, testing or
+passed. It ends as landed, rejected (sent back to a worker), withdrawn, or saved
+(its attempt did not succeed).`,
+		Example: `  heddle changes --state queued,testing
+  heddle changes app-a1b`,
+		Args:              console.Args(0, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
-			if len(args) > 0 && bead != "" {
-				return errors.New("name the bead once: as the argument, or with --bead")
-			}
-			params := client.ListChangesParams{Bead: nilIfZero(bead), State: nilIfZero(strings.Join(states, ",")), Limit: new(client.MaxLimit)}
-			if len(args) > 0 {
-				params.Bead = &args[0]
-			}
-			if err := s.resolve(params.Bead); err != nil {
-				return err
-			}
-			changes, err := client.Collect(s.api.Changes(s.ctx, s.project, params), 0)
+			id, err := beadID(args)
 			if err != nil {
 				return err
 			}
+			if err := s.tracker().ResolveEvenIfDeleted(s.ctx, id); err != nil {
+				return err
+			}
+			params := client.ListChangesParams{Bead: id, State: ptr.NilIfZero(strings.Join(states, ",")), NewestFirst: new(true), Limit: new(client.MaxLimit)}
+			changes, err := client.Collect(s.api.Changes(s.ctx, s.project, params), limit)
+			if err != nil {
+				return err
+			}
+			slices.Reverse(changes)
 			return s.Result(changes, func() {
 				if len(changes) == 0 {
 					s.Printf("No changes.\n")
@@ -49,8 +53,9 @@ rejected (sent back to a worker), withdrawn, or saved (its attempt did not succe
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&bead, "bead", "", "keep the changes of the bead with this `id`, in place of the argument")
-	listFlag(cmd.Flags(), &states, "state", "", "keep the changes in any of these `states`")
+	beadID = beadFlag(cmd.Flags())
+	console.LimitFlag(cmd.Flags(), &limit, "the latest changes")
+	listFlag(cmd.Flags(), &states, "state", "", "only changes in any of these `states`")
 	return cmd
 }
 
@@ -63,13 +68,16 @@ type changeDiff struct {
 func (c commands) diff() *cobra.Command {
 	var id string
 	cmd := &cobra.Command{
-		Use:   "diff BEAD | --change ID",
+		Use:   "diff ID | --change CHANGE",
 		Short: "Print a bead's latest change, as a unified diff",
-		Long: `Print what a bead's latest change does to the commit that its worker started from.
-Into a pipe or a file, the diff goes byte for byte. One of over 4 MiB is cut short,
-and its last line says so. For the edits of a bead itself, see "heddle history".`,
-		Example:           "  heddle diff shop-2\n  heddle diff --change 7 | git apply",
-		Args:              argCount(0, 1),
+		Long: `Print what a bead's latest change does to the commit that its worker started
+from. Into a pipe or a file, the diff goes byte for byte. A diff of over 4 MiB
+is cut short, and its last line says so.
+
+For the edits of a bead itself, see "heddle history".`,
+		Example: `  heddle diff app-a1b
+  heddle diff --change 7 | git apply`,
+		Args:              argsUnless("change", 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
 			change, err := s.changeToShow(args, id)
@@ -79,16 +87,13 @@ and its last line says so. For the edits of a bead itself, see "heddle history".
 			return s.printDiff(change)
 		}),
 	}
-	cmd.Flags().StringVar(&id, "change", "", "the change with this `id`, as \"heddle changes\" lists it")
+	cmd.Flags().StringVar(&id, "change", "", "print the change with this `id`, as \"heddle changes\" lists it")
 	return cmd
 }
 
 // changeToShow returns the change with the id, or else the latest of the bead that args name.
 func (s *session) changeToShow(args []string, id string) (*client.Change, error) {
-	switch {
-	case len(args) == 0 && id == "":
-		return nil, errors.New("name a bead, or a change with --change ID")
-	case len(args) == 0:
+	if len(args) == 0 {
 		return s.tracker().Change(s.ctx, id)
 	}
 	b, err := s.find(args[0])
@@ -152,12 +157,13 @@ func (s *session) fetchBranch() (*client.Branch, error) {
 func (c commands) catchUp() *cobra.Command {
 	return &cobra.Command{
 		Use:   "catch-up",
-		Short: "Merge the remote's HEAD into the branch that changes land on, through the gate",
-		Long: `File a chore whose change is the merge of the remote's HEAD into the project's
-branch. It lands as any change does, while the project dispatches. If the merge
-conflicts or fails the gate, the chore goes to a worker. With nothing to merge,
-it says so and succeeds; --json then prints null.`,
-		Args: argCount(0, 0),
+		Short: "Merge the remote's default branch into the landing branch",
+		Long: `Merge the remote's HEAD into the branch that changes land on. This files a chore
+whose change is the merge, and which passes the gate and lands as any change
+does. If the merge conflicts or fails the gate, the chore goes to a worker.
+
+With nothing to merge, it says so and succeeds; --json then prints null.`,
+		Args: console.NoArgs,
 		RunE: c.writing(func(s *session, _ []string) error {
 			branch, err := s.api.GetBranchWithResponse(s.ctx, s.project)
 			if err != nil {
@@ -165,7 +171,7 @@ it says so and succeeds; --json then prints null.`,
 			}
 			chore, err := beadOf(s.api.CatchUpBranchWithResponse(s.ctx, s.project))
 			if client.Code(err) == "not_behind" {
-				return s.Result(nil, func() { s.Confirmf("Nothing to merge: %s is not behind the remote's HEAD", branch.JSON200.Name) })
+				return s.Result(nil, func() { s.Infof("Nothing to merge: %s is not behind the remote's HEAD.", branch.JSON200.Name) })
 			} else if err != nil {
 				return err
 			}

@@ -21,9 +21,10 @@ func (s *session) memories() ([]client.Memory, error) {
 func (c commands) remember() *cobra.Command {
 	var key string
 	cmd := &cobra.Command{
-		Use:   "remember TEXT",
-		Short: "Store something that prime tells everyone from now on",
-		Args:  argCount(1, unlimited),
+		Use:     "remember TEXT…",
+		Short:   "Store a memory, which prime gives to every coding agent",
+		Example: `  heddle remember "Run the tests with make check" --key tests`,
+		Args:    console.Args(1, console.Unlimited),
 		RunE: c.writing(func(s *session, args []string) error {
 			text, err := parseUTF8(strings.Join(args, " "))
 			if err != nil {
@@ -52,7 +53,7 @@ func (c commands) remember() *cobra.Command {
 			return s.Result(map[string]string{"key": key, "value": text, "action": strings.ToLower(verb)}, func() { s.Confirmf("%s [%s]", verb, key) })
 		}),
 	}
-	cmd.Flags().StringVar(&key, "key", "", "its `name`, which replaces a memory of that name (default: its first words)")
+	cmd.Flags().StringVar(&key, "key", "", "store it under this `name`, replacing any memory there (default: its first words)")
 	return cmd
 }
 
@@ -71,7 +72,7 @@ func memoryKey(text string, known []client.Memory) string {
 func (c commands) memories() *cobra.Command {
 	return &cobra.Command{
 		Use:   "memories [TEXT]",
-		Short: "List or search what the project remembers",
+		Short: "List or search the project's memories",
 		RunE: c.reading(func(s *session, args []string) error {
 			memories, err := s.memories()
 			if err != nil {
@@ -89,7 +90,7 @@ func (c commands) memories() *cobra.Command {
 					s.Printf("%s\n%s", s.Paint(console.Cyan, m.Key), console.Indent("  ", m.Value))
 				}
 				if len(memories) == 0 {
-					s.Printf("There are no such memories.\n")
+					s.Printf("No memories match.\n")
 				}
 			})
 		}),
@@ -100,7 +101,7 @@ func (c commands) recall() *cobra.Command {
 	return &cobra.Command{
 		Use:   "recall KEY",
 		Short: "Print one memory",
-		Args:  argCount(1, 1),
+		Args:  console.Args(1, 1),
 		RunE: c.reading(func(s *session, args []string) error {
 			memories, err := s.memories()
 			if err != nil {

@@ -33,25 +33,25 @@ const (
 type guideOptions struct{ mcp, stealth, memoriesOnly bool }
 
 func (c commands) prime() *cobra.Command {
-	var b guideOptions
+	var o guideOptions
 	var hookJSON, export, full bool
 	cmd := &cobra.Command{
 		Use:   "prime",
-		Short: "Teach a coding agent the commands, and what the project remembers",
-		Long: `Print a guide for a coding agent, and then the project's memories.
-.beads/PRIME.md takes the guide's place, except inside a worker.
-As a session hook, it prints no text in a folder that is no project.`,
-		Args: argCount(0, 0),
+		Short: "Print a guide for a coding agent, and the project's memories",
+		Long: `Print a guide to the commands for a coding agent, and then the project's
+memories. If .beads/PRIME.md exists, it replaces the guide, except inside a
+worker. As a session hook, it prints no text in a folder that is not a project.`,
+		Args: console.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// Claude Code sets the variable for its hooks, the older of which call prime with no flag.
-			isHook := hookJSON || b != guideOptions{} || os.Getenv("CLAUDE_PROJECT_DIR") != ""
-			b.mcp = b.mcp && !full
+			isHook := hookJSON || o != guideOptions{} || os.Getenv("CLAUDE_PROJECT_DIR") != ""
+			o.mcp = o.mcp && !full
 			var text string
 			switch {
 			case export:
-				text = b.builtIn()
+				text = o.builtIn()
 			case !isHook || c.inProject():
-				text = c.guideWithMemories(cmd.Context(), b)
+				text = c.guideWithMemories(cmd.Context(), o)
 			}
 			if hookJSON {
 				return c.con.PrintJSONLine(hookReply{Output: hookOutput{sessionStart, text}})
@@ -60,11 +60,11 @@ As a session hook, it prints no text in a folder that is no project.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&hookJSON, "hook-json", false, "wrap it as the SessionStart hooks of Claude Code, Gemini CLI and Codex want it")
-	flags.BoolVar(&b.mcp, "mcp", false, "print a short guide, for an agent that has the tools of heddle mcp or beads-mcp")
+	flags.BoolVar(&hookJSON, "hook-json", false, "print it as JSON for a SessionStart hook of Claude Code, Gemini CLI or Codex")
+	flags.BoolVar(&o.mcp, "mcp", false, "print a short guide, for an agent that has the tools of heddle mcp or beads-mcp")
 	flags.BoolVar(&full, "full", false, "print the whole guide, even with --mcp")
-	flags.BoolVar(&b.stealth, "stealth", false, "tell the agent to keep beads out of git")
-	flags.BoolVar(&b.memoriesOnly, "memories-only", false, "leave out the guide")
+	flags.BoolVar(&o.stealth, "stealth", false, "tell the agent to keep beads out of git")
+	flags.BoolVar(&o.memoriesOnly, "memories-only", false, "leave out the guide")
 	flags.BoolVar(&export, "export", false, "print only the built-in guide, as a start for .beads/PRIME.md")
 	return cmd
 }
@@ -73,7 +73,7 @@ func (c commands) quickstart() *cobra.Command {
 	return &cobra.Command{
 		Use:   "quickstart",
 		Short: "Print the guide to the everyday commands",
-		Args:  argCount(0, 0),
+		Args:  console.NoArgs,
 		RunE:  func(*cobra.Command, []string) error { return c.printGuide(guideOptions{}.builtIn()) },
 	}
 }
@@ -88,22 +88,22 @@ func (c commands) inProject() bool {
 	return !errors.Is(err, console.ErrNoProject)
 }
 
-func (b guideOptions) builtIn() string {
+func (o guideOptions) builtIn() string {
 	guide, end := fullGuide+shaping.Guide, gitSteps
-	if b.mcp {
+	if o.mcp {
 		guide = mcpGuide
 	}
-	if b.stealth {
+	if o.stealth {
 		end = noGit
 	}
 	return guide + lastSteps + end
 }
 
 // guideWithMemories returns the guide and the memories. It runs from hooks, so on an error it returns what it has.
-func (c commands) guideWithMemories(ctx context.Context, b guideOptions) string {
+func (c commands) guideWithMemories(ctx context.Context, o guideOptions) string {
 	var text string
-	if !b.memoriesOnly {
-		text = c.guide(b)
+	if !o.memoriesOnly {
+		text = c.guide(o)
 	}
 	memories, err := c.memoriesSection(ctx)
 	if err != nil && !errors.Is(err, console.ErrNoProject) {
@@ -112,13 +112,13 @@ func (c commands) guideWithMemories(ctx context.Context, b guideOptions) string 
 	return strings.TrimPrefix(text+memories, "\n")
 }
 
-func (c commands) guide(b guideOptions) string {
+func (c commands) guide(o guideOptions) string {
 	if id := workerBeadID(); id != "" {
 		return c.guideForPeer(id)
 	}
 	dir, err := beadsDir()
 	if err != nil {
-		return b.builtIn()
+		return o.builtIn()
 	}
 	custom, err := c.con.ReadText(filepath.Join(dir, "PRIME.md"))
 	if err == nil {
@@ -128,9 +128,9 @@ func (c commands) guide(b guideOptions) string {
 		c.con.Warnf("PRIME.md is left out: %v", err)
 	}
 	if config, err := loadConfig(); err == nil && config.Get(noGitOps) == "true" {
-		b.stealth = true
+		o.stealth = true
 	}
-	return b.builtIn()
+	return o.builtIn()
 }
 
 func (c commands) memoriesSection(ctx context.Context) (string, error) {

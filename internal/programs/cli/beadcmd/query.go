@@ -2,7 +2,6 @@ package beadcmd
 
 import (
 	"cmp"
-	"errors"
 	"iter"
 	"slices"
 	"strings"
@@ -12,8 +11,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // query is a list of beads as flags describe it. The controller filters and sorts it.
@@ -32,12 +33,12 @@ type query struct {
 func (q *query) commonFlags(flags *pflag.FlagSet) {
 	p := &q.params
 	p.Label, p.LabelAny = new([]string), new([]string)
-	typesFlag(flags, &p.Type, "type", "t", "keep beads of any of these `types`")
-	optional(flags, &p.Priority, "priority", "p", "keep beads of this `priority`: 0 to 4, or P0 to P4", beadsfile.ParsePriority)
-	optional(flags, &p.Assignee, "assignee", "a", "keep beads assigned to this `name`", parseUTF8)
-	listFlag(flags, p.Label, "label", "l", "keep beads with all of these `labels`")
-	listFlag(flags, p.LabelAny, "label-any", "", "keep beads with any of these `labels`")
-	p.Unassigned = flags.BoolP("unassigned", "u", false, "keep beads that have no assignee")
+	typesFlag(flags, &p.Type, "type", "t", "only beads of any of these `types`")
+	console.OptionalFlag(flags, &p.Priority, "priority", "p", "only beads of this `priority`: 0 to 4, or P0 to P4", beadsfile.ParsePriority)
+	console.OptionalFlag(flags, &p.Assignee, "assignee", "a", "only beads assigned to this `name`", parseUTF8)
+	listFlag(flags, p.Label, "label", "l", "only beads with all of these `labels`")
+	listFlag(flags, p.LabelAny, "label-any", "", "only beads with any of these `labels`")
+	p.Unassigned = flags.BoolP("unassigned", "u", false, "only beads that have no assignee")
 	aliases(flags, map[string]string{"labels": "label", "no-assignee": "unassigned", "state": "status", "title": "title-contains", "epic": "parent"})
 
 	p.ExcludeLabel = new([]string)
@@ -47,8 +48,8 @@ func (q *query) commonFlags(flags *pflag.FlagSet) {
 
 // typesFlag defines a flag that collects types, with commas between them.
 func typesFlag(flags *pflag.FlagSet, target **string, name, short, usage string) {
-	repeatable(flags, name, short, usage, func(text string) error {
-		*target = nilIfZero(strings.Join(append(split(orZero(*target)), parseTypes(text)...), ","))
+	console.RepeatableFlag(flags, name, short, usage, func(text string) error {
+		*target = ptr.NilIfZero(strings.Join(append(split(ptr.OrZero(*target)), parseTypes(text)...), ","))
 		return nil
 	})
 }
@@ -56,21 +57,21 @@ func typesFlag(flags *pflag.FlagSet, target **string, name, short, usage string)
 // listFlags defines the filters of every list but the ready one.
 func (q *query) listFlags(flags *pflag.FlagSet) {
 	q.commonFlags(flags)
-	listFlag(flags, &q.statuses, "status", "s", "keep beads with any of these `statuses`, or all")
+	listFlag(flags, &q.statuses, "status", "s", "only beads with any of these `statuses`, or all")
 	p := &q.params
-	repeatable(flags, "id", "", "keep the beads with these `ids`", func(text string) error {
-		p.ID = new(append(orZero(p.ID), split(text)...))
+	console.RepeatableFlag(flags, "id", "", "only beads with these `ids`", func(text string) error {
+		p.ID = new(append(ptr.OrZero(p.ID), split(text)...))
 		return nil
 	})
-	optional(flags, &p.ExternalRef, "external-ref", "", "keep beads with exactly this `name` elsewhere", parseUTF8)
-	repeatable(flags, "title-contains", "", "keep beads with this `text` in the title", func(text string) error {
+	console.OptionalFlag(flags, &p.ExternalRef, "external-ref", "", "only beads with exactly this external `ref`", parseUTF8)
+	console.RepeatableFlag(flags, "title-contains", "", "only beads with this `text` in the title", func(text string) error {
 		text, err := parseUTF8(text)
-		p.TitleContains = new(append(orZero(p.TitleContains), text))
+		p.TitleContains = new(append(ptr.OrZero(p.TitleContains), text))
 		return err
 	})
-	boundFlag(flags, &p.PriorityMin, "priority-min", "keep beads whose `priority` is this number or higher", parsePriorityBound,
+	boundFlag(flags, &p.PriorityMin, "priority-min", "only beads whose `priority` is this number or higher", parsePriorityBound,
 		func(a, b int64) bool { return a > b })
-	boundFlag(flags, &p.PriorityMax, "priority-max", "keep beads whose `priority` is this number or lower", parsePriorityBound,
+	boundFlag(flags, &p.PriorityMax, "priority-max", "only beads whose `priority` is this number or lower", parsePriorityBound,
 		func(a, b int64) bool { return a < b })
 	periodFlags(flags, "created", &p.CreatedAfter, &p.CreatedBefore)
 	periodFlags(flags, "updated", &p.UpdatedAfter, &p.UpdatedBefore)
@@ -83,13 +84,13 @@ func parsePriorityBound(text string) (int64, error) {
 }
 
 func periodFlags(flags *pflag.FlagSet, event string, after, before **time.Time) {
-	boundFlag(flags, after, event+"-after", "keep beads "+event+" after this `time`", parseWhenNow, time.Time.After)
-	boundFlag(flags, before, event+"-before", "keep beads "+event+" before this `time`", parseWhenNow, time.Time.Before)
+	boundFlag(flags, after, event+"-after", "only beads "+event+" after this `time`", parseWhenNow, time.Time.After)
+	boundFlag(flags, before, event+"-before", "only beads "+event+" before this `time`", parseWhenNow, time.Time.Before)
 }
 
 // boundFlag defines a flag for one end of a range. If it is repeated, the tightest value holds.
 func boundFlag[T any](flags *pflag.FlagSet, target **T, name, usage string, parse func(string) (T, error), tighter func(a, b T) bool) {
-	repeatable(flags, name, "", usage, func(text string) error {
+	console.RepeatableFlag(flags, name, "", usage, func(text string) error {
 		value, err := parse(text)
 		if *target == nil || tighter(value, **target) {
 			*target = &value
@@ -109,23 +110,16 @@ func split(text string) (items []string) {
 	return items
 }
 
-func (q *query) limitFlag(flags *pflag.FlagSet, limit int) {
-	flags.IntVarP(&q.limit, "limit", "n", limit, "the most beads to list; 0 for all")
-}
-
 func (q *query) sortFlags(cmd *cobra.Command) {
-	q.orderFlag(cmd, "", "the `field` to sort by, times newest first", "priority", "id", "title", "status", "type", "assignee", "created", "updated", "closed")
+	q.orderFlag(cmd, "", "sort by this `field`, with times newest first", "priority", "id", "title", "status", "type", "assignee", "created", "updated", "closed")
 	cmd.Flags().BoolVarP(&q.reverse, "reverse", "r", false, "reverse the order")
 }
 
 // orderFlag defines --sort, whose values are the API's.
 func (q *query) orderFlag(cmd *cobra.Command, short, usage string, orders ...string) {
-	options := map[string]string{}
-	for _, order := range orders {
-		options[order] = order
-	}
+	options := console.Choices(orders...)
 	options["priority"] = "" // It is the default.
-	choice(cmd, &q.order, "sort", short, usage, options)
+	console.ChoiceFlag(cmd, &q.order, "sort", short, usage, options)
 }
 
 // matchesNothing reports whether --id was given with no id. The API would take that for no filter.
@@ -133,9 +127,6 @@ func (q *query) matchesNothing() bool { return q.params.ID != nil && len(*q.para
 
 // fetch returns the beads, and whether the limit left some out.
 func (q *query) fetch(s *session) (beads []client.Bead, more bool, err error) {
-	if q.limit < 0 {
-		return nil, false, errors.New("--limit cannot be negative; 0 lists all")
-	}
 	if err := s.resolve(q.params.Parent); err != nil || q.matchesNothing() {
 		return nil, false, err
 	}
@@ -159,7 +150,7 @@ func (q *query) count(s *session, field string) (client.BeadCounts, error) {
 	if err != nil {
 		return client.BeadCounts{}, err
 	}
-	return orZero(reply.JSON200.Counts), nil
+	return ptr.OrZero(reply.JSON200.Counts), nil
 }
 
 func (q *query) list(s *session, pageSize int) iter.Seq2[client.Bead, error] {
@@ -168,21 +159,21 @@ func (q *query) list(s *session, pageSize int) iter.Seq2[client.Bead, error] {
 		return s.api.Beads(s.ctx, s.project, p)
 	}
 	return s.api.Ready(s.ctx, s.project, client.ListReadyParams{
-		Dispatchable: nilIfZero(q.dispatchable), Parent: p.Parent, Label: p.Label, LabelAny: p.LabelAny, ExcludeLabel: p.ExcludeLabel,
+		Dispatchable: ptr.NilIfZero(q.dispatchable), Parent: p.Parent, Label: p.Label, LabelAny: p.LabelAny, ExcludeLabel: p.ExcludeLabel,
 		Type: p.Type, ExcludeType: p.ExcludeType, Priority: p.Priority, Assignee: p.Assignee, Unassigned: p.Unassigned,
-		Order: nilIfZero(client.ListReadyParamsOrder(q.order)), Limit: p.Limit,
+		Order: ptr.NilIfZero(client.ListReadyParamsOrder(q.order)), Limit: p.Limit,
 	})
 }
 
 // request returns the parameters to send, without those that narrow nothing.
 func (q *query) request(pageSize int) client.ListBeadsParams {
 	p := q.params
-	p.Limit, p.Order, p.Reverse = &pageSize, new(client.ListBeadsParamsOrder(cmp.Or(q.order, "priority"))), nilIfZero(q.reverse)
+	p.Limit, p.Order, p.Reverse = &pageSize, new(client.ListBeadsParamsOrder(cmp.Or(q.order, "priority"))), ptr.NilIfZero(q.reverse)
 	for _, flag := range []**bool{&p.Unassigned, &p.Failed, &p.Ready, &p.NoParent} {
-		*flag = nilIfZero(orZero(*flag))
+		*flag = ptr.NilIfZero(ptr.OrZero(*flag))
 	}
 	for _, list := range []**[]string{&p.Label, &p.LabelAny, &p.ExcludeLabel} {
-		if len(orZero(*list)) == 0 {
+		if len(ptr.OrZero(*list)) == 0 {
 			*list = nil
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
@@ -20,11 +21,13 @@ import (
 // messageInput gives a command the flags --file and --stdin. It returns what reads the text from those, or from the words.
 func (c commands) messageInput(cmd *cobra.Command, noun string) func(words []string) (string, error) {
 	var fromFile *string
-	optional(cmd.Flags(), &fromFile, "file", "f", "read the "+noun+" from this `file`; - is stdin", parseUTF8)
+	console.OptionalFlag(cmd.Flags(), &fromFile, "file", "f", "read the "+noun+" from this `file`; - is stdin", parseUTF8)
 	stdinFlag(cmd.Flags(), "file", "read the "+noun+" from stdin")
 	return func(words []string) (string, error) {
 		switch {
-		case (fromFile != nil) == (len(words) > 0):
+		case fromFile == nil && len(words) == 0:
+			return "", console.UsageErrorf(cmd, "the %s is missing: give it as arguments, with --file or with --stdin", noun)
+		case fromFile != nil && len(words) > 0:
 			return "", fmt.Errorf("give the %s once: as arguments, with --file or with --stdin", noun)
 		case fromFile != nil:
 			return c.con.ReadText(*fromFile)
@@ -36,10 +39,12 @@ func (c commands) messageInput(cmd *cobra.Command, noun string) func(words []str
 func (c commands) ask() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ask TEXT…",
-		Short: "In a worker: have its bead wait for a person's answer",
-		Long: `In a worker: have its bead wait for a person's answer. Ask, and then exit.
-The work is kept and does not land, no attempt is spent, and the bead runs again with the answer.
-If the controller cannot be reached, the question goes in the result file.`,
+		Short: "Ask a person a question, from inside a worker",
+		Long: `Ask a person a question, from inside a worker, which should then exit. Its work
+is kept and does not land, no attempt is spent, and the bead runs again with the
+answer. If the controller cannot be reached, the question goes in the result
+file.`,
+		Example: `  heddle ask "Which port should the server use?"`,
 	}
 	read := c.messageInput(cmd, "question")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -98,11 +103,15 @@ func leaveQuestion(path, question string) error {
 
 func (c commands) answer() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "answer ID TEXT…",
-		Short:             "Answer a bead's question, and have it run again from its work",
+		Use:   "answer ID TEXT…",
+		Short: "Answer a worker's question, and run its bead again",
+		Long: `Answer the question that a bead's worker asked. The bead then runs again with
+the answer, and goes on from its earlier work. "heddle inbox" lists the
+questions.`,
+		Example:           `  heddle answer app-a1b "Use port 8080"`,
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.Blocked)}}),
 	}
-	return c.steering(cmd, "answer", "Answered", func(s *session, id string, m client.Message) (*client.Bead, error) {
+	return c.messageCommand(cmd, "answer", "Answered", func(s *session, id string, m client.Message) (*client.Bead, error) {
 		return beadOf(s.api.AnswerQuestionWithResponse(s.ctx, s.project, id, nil, m))
 	})
 }
@@ -111,19 +120,20 @@ func (c commands) nudge() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "nudge ID TEXT…",
 		Short: "Stop a bead's attempt, and start it again with a message",
-		Long: `Stop a bead's attempt, and start it again with a message.
-The peer is stopped gracefully, its work is kept, and no attempt is spent.`,
+		Long: `Stop a bead's running attempt, and start it again with a message. The peer is
+stopped gracefully, its work is kept, and no attempt is spent.`,
+		Example:           `  heddle nudge app-a1b "Leave the schema as it is"`,
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.InProgress)}}),
 	}
-	return c.steering(cmd, "message", "Nudged", func(s *session, id string, m client.Message) (*client.Bead, error) {
+	return c.messageCommand(cmd, "message", "Nudged", func(s *session, id string, m client.Message) (*client.Bead, error) {
 		return beadOf(s.api.NudgeBeadWithResponse(s.ctx, s.project, id, nil, m))
 	})
 }
 
-// steering completes a command that sends one bead a text.
-func (c commands) steering(cmd *cobra.Command, noun, verb string, send func(s *session, id string, m client.Message) (*client.Bead, error)) *cobra.Command {
+// messageCommand completes a command that sends one bead a text.
+func (c commands) messageCommand(cmd *cobra.Command, noun, verb string, send func(s *session, id string, m client.Message) (*client.Bead, error)) *cobra.Command {
 	read := c.messageInput(cmd, noun)
-	cmd.Args = argCount(1, unlimited)
+	cmd.Args = console.Args(1, console.Unlimited)
 	cmd.RunE = c.writing(func(s *session, args []string) error {
 		text, err := read(args[1:])
 		if err != nil {

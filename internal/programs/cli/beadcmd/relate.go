@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
 const relatesTo = "relates-to"
@@ -58,8 +59,8 @@ func (s *session) changeDirections(directions []direction, change func(direction
 func (c commands) depRelate() *cobra.Command {
 	return &cobra.Command{
 		Use:               "relate ID OTHER",
-		Short:             "Link two beads both ways, so that neither waits",
-		Args:              argCount(2, 2),
+		Short:             "Link two beads both ways, without making either wait",
+		Args:              console.Args(2, 2),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.writing(func(s *session, args []string) error {
 			directions, err := s.directions(args)
@@ -88,7 +89,7 @@ func (c commands) depUnrelate() *cobra.Command {
 	return &cobra.Command{
 		Use:               "unrelate ID OTHER",
 		Short:             "Remove the links that relate made, and no other edge",
-		Args:              argCount(2, 2),
+		Args:              console.Args(2, 2),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.writing(func(s *session, args []string) error {
 			directions, err := s.directions(args)

@@ -20,16 +20,16 @@ func (c commands) results() *cobra.Command {
 	var reverse bool
 	cmd := &cobra.Command{
 		Use:   "results [ID]",
-		Short: "Set beads' parameters beside their outputs",
-		Long: `Print a row for each bead that has parameters or an output: in the whole project,
+		Short: "Show a table of beads' parameters and outputs",
+		Long: `Show a row for each bead that has parameters or an output: in the whole project,
 or under one bead, such as a matrix. The columns are the parameters and then the
-outputs, each by name. A closed bead shows the parameters that it ran with.`,
+outputs. A closed bead shows the parameters that it ran with.`,
 		Example:           "  heddle results train --sort loss\n  heddle results --format csv > results.csv",
-		Args:              argCount(0, 1),
+		Args:              console.Args(0, 1),
 		ValidArgsFunction: c.anyID(),
 		PreRunE: func(*cobra.Command, []string) error {
 			if c.con.JSON && format != "" && format != "json" {
-				return errors.New("--json and --format " + format + " ask for different things")
+				return fmt.Errorf("--json and --format %s do not go together: give one of them", format)
 			}
 			c.con.JSON = c.con.JSON || format == "json"
 			return nil
@@ -51,9 +51,9 @@ outputs, each by name. A closed bead shows the parameters that it ran with.`,
 			return s.Result(rows, func() { beadview.Results(s.Console, table) })
 		}),
 	}
-	choice(cmd, &format, "format", "", "print in this `format`", map[string]string{"table": "table", "csv": "csv", "json": "json"})
-	cmd.Flags().StringVar(&sortBy, "sort", "", "order the rows by this `column`, lowest first")
-	cmd.Flags().BoolVarP(&reverse, "reverse", "r", false, "with --sort, put the highest first")
+	console.ChoiceFlag(cmd, &format, "format", "", "print in this `format`", console.Choices("table", "csv", "json"))
+	cmd.Flags().StringVar(&sortBy, "sort", "", "sort by this `column`, lowest first")
+	cmd.Flags().BoolVarP(&reverse, "reverse", "r", false, "with --sort: reverse the order")
 	return cmd
 }
 
@@ -84,21 +84,16 @@ func sortResults(table sweep.Table, column string, reverse bool) error {
 func (c commands) rerun() *cobra.Command {
 	var request client.RerunRequest
 	cmd := &cobra.Command{
-		Use:   "rerun ID…",
-		Short: "Reopen beads, and all that depends on them",
-		Long: `Reopen beads, and all that depends on them, with their attempts given back. A matrix
-or an epic stands for all that is under it. One that is running starts again.
-Earlier attempts and their files stay.
+		Use:   "rerun ID… | --stale",
+		Short: "Run closed beads again, with all that depends on them",
+		Long: `Reopen beads and all that depends on them, and give them their attempts back. A
+matrix or an epic stands for all that is under it. A bead that is running starts
+again. Earlier attempts and their files stay.
 
-They run when the project is next dispatched, as by "heddle run".`,
+The beads run when the project next dispatches, as it does during "heddle run".`,
 		Example:           "  heddle rerun train\n  heddle rerun --stale --dry-run",
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.Closed)}}),
-		Args: func(cmd *cobra.Command, args []string) error {
-			if request.Stale {
-				return nil
-			}
-			return argCount(1, unlimited)(cmd, args)
-		},
+		Args:              argsUnless("stale", console.Unlimited),
 		RunE: c.writing(func(s *session, typed []string) error {
 			for _, id := range typed {
 				b, err := s.find(id)
@@ -114,8 +109,8 @@ They run when the project is next dispatched, as by "heddle run".`,
 			return s.Result(reply.JSON200, func() { s.confirmRerun(request, reply.JSON200.Ids) })
 		}),
 	}
-	cmd.Flags().BoolVar(&request.Stale, "stale", false, "also rerun every bead whose worker, parameters, uploads or inputs have changed since it ran")
-	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "change nothing: list what would be reopened")
+	cmd.Flags().BoolVar(&request.Stale, "stale", false, "rerun every bead whose worker, parameters, uploads or inputs have changed")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "change nothing: show what would be reopened")
 	return cmd
 }
 
@@ -123,13 +118,13 @@ func (s *session) confirmRerun(request client.RerunRequest, ids []string) {
 	const maxShown = 20
 	switch {
 	case len(ids) == 0 && len(request.Ids) == 0:
-		s.Confirmf("No bead is stale, as the project was last applied")
+		s.Infof("No bead is stale, as the project was last applied.")
 		return
 	case len(ids) == 0:
-		s.Confirmf("Nothing to reopen: %s and what depends on it are not closed", strings.Join(request.Ids, ", "))
+		s.Infof("Nothing to reopen: %s and what depends on it are not closed.", strings.Join(request.Ids, ", "))
 		return
 	case request.DryRun:
-		s.Printf("Would reopen %s. Nothing was changed.\n", console.Count(len(ids), "bead"))
+		s.Printf("Would reopen %s:\n", console.Count(len(ids), "bead"))
 	case s.Quiet:
 		return
 	default:

@@ -3,15 +3,16 @@ package beadcmd
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
@@ -69,75 +70,43 @@ func (s *session) beads(params client.ListBeadsParams) ([]client.Bead, error) {
 	return client.Collect(s.api.Beads(s.ctx, s.project, params), 0)
 }
 
-// idsPerRequest keeps a URL short enough for a proxy.
-const idsPerRequest = 100
-
 // beadsByID indexes the known beads, and reads those with the given ids that are not among them.
 func (s *session) beadsByID(ids []string, known []client.Bead) (map[string]client.Bead, error) {
-	byID := map[string]client.Bead{}
-	for _, b := range known {
-		byID[b.ID] = b
-	}
+	byID := indexByID(known)
 	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(ids))), func(id string) bool { return byID[id].ID != "" })
-	for chunk := range slices.Chunk(missing, idsPerRequest) {
+	for chunk := range slices.Chunk(missing, tracker.IDsPerRequest) {
 		beads, err := s.beads(client.ListBeadsParams{ID: &chunk})
 		if err != nil {
 			return nil, err
 		}
-		for _, b := range beads {
-			byID[b.ID] = b
-		}
+		maps.Copy(byID, indexByID(beads))
 	}
 	return byID, nil
 }
 
-// each acts on every bead named, and returns the results of those that went
-// well. As in bd, one refusal stops no other, and the command then fails.
+func indexByID(beads []client.Bead) map[string]client.Bead {
+	byID := make(map[string]client.Bead, len(beads))
+	for _, b := range beads {
+		byID[b.ID] = b
+	}
+	return byID
+}
+
+// each is console.Each for the beads that ids name.
 func each[T any](s *session, ids []string, act func(client.Bead) (T, error)) ([]T, error) {
-	return eachIndexed(s, ids, func(_ int, b client.Bead) (T, error) { return act(b) })
-}
-
-// eachIndexed is each, and also tells act the place of the bead's id in ids.
-func eachIndexed[T any](s *session, ids []string, act func(int, client.Bead) (T, error)) (results []T, failure error) {
-	results = []T{}
-	for i, id := range ids {
-		var result T
+	return console.Each(s.ctx, s.Console, ids, func(id string) (result T, _ error) {
 		b, err := s.find(id)
-		if err == nil {
-			result, err = act(i, b)
+		if err != nil {
+			return result, err
 		}
-		switch {
-		case err == nil:
-			results = append(results, result)
-		case client.Transient(err) || s.ctx.Err() != nil:
-			return results, err
-		default:
-			s.Report(err)
-			failure = console.ErrReported
-		}
-	}
-	return results, failure
-}
-
-// printEach prints what each returned, and passes its failure on.
-func printEach[T any](s *session, results []T, failure error, printText func(T)) error {
-	if len(results) == 0 && failure != nil {
-		return failure
-	}
-	if err := s.Result(results, func() {
-		for _, result := range results {
-			printText(result)
-		}
-	}); err != nil {
-		return err
-	}
-	return failure
+		return act(b)
+	})
 }
 
 // change applies one change to each bead named, and confirms it with verb.
 func (s *session) change(verb string, ids []string, act func(client.Bead) (*client.Bead, error)) error {
 	changed, failure := s.changeEach(ids, act)
-	return printEach(s, changed, failure, func(i beadview.Issue) { s.confirm(verb, i) })
+	return console.PrintEach(s.Console, changed, failure, func(i beadview.Issue) { s.confirm(verb, i) })
 }
 
 func (s *session) changeEach(ids []string, act func(client.Bead) (*client.Bead, error)) ([]beadview.Issue, error) {
@@ -179,25 +148,10 @@ func beadOf(reply interface{ GetJSON200() *client.Bead }, err error) (*client.Be
 	return reply.GetJSON200(), nil
 }
 
-// completeIDs offers beads' ids to the shell, and nothing if the controller is slow to answer.
-func (c commands) completeIDs(params client.ListBeadsParams) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, _ []string, typed string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), 10*time.Second) // The local stack may have to start first.
-		defer cancel()
-		if s, err := c.open(ctx, c.con.Reader); err == nil {
-			params.PartialID = nilIfZero(typed)
-			beads, _ := client.Collect(s.api.Beads(ctx, s.project, params), 100)
-			for _, b := range beads {
-				if strings.HasPrefix(b.ID, typed) {
-					ids = append(ids, string(console.Sprintf("%s\t%s", b.ID, b.Title)))
-				}
-			}
-		}
-		return ids, cobra.ShellCompDirectiveNoFileComp
-	}
+func (s *session) tracker() tracker.Project {
+	return tracker.Project{API: s.api, Name: s.project, Writes: s.writes}
 }
 
-func (c commands) anyID() cobra.CompletionFunc { return c.completeIDs(client.ListBeadsParams{}) }
-func (c commands) liveID() cobra.CompletionFunc {
-	return c.completeIDs(client.ListBeadsParams{Live: new(true)})
-}
+func (s *session) find(typed string) (client.Bead, error) { return s.tracker().Find(s.ctx, typed) }
+
+func (s *session) resolve(ids ...*string) error { return s.tracker().Resolve(s.ctx, ids...) }

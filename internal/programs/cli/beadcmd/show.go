@@ -1,31 +1,33 @@
 package beadcmd
 
 import (
-	"maps"
-
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
-	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/files"
 )
 
 func (c commands) show() *cobra.Command {
 	var short, children bool
 	cmd := &cobra.Command{
-		Use:               "show ID…",
-		Aliases:           []string{"view"},
-		Short:             "Show beads in full, with their edges, comments and latest change",
-		Args:              argCount(1, unlimited),
+		Use:     "show ID…",
+		Aliases: []string{"view"},
+		Short:   "Show beads in full, with their edges, comments and latest change",
+		Long: `Show beads in full, with their edges, comments and latest change. For a plan,
+show the beads that approving it would add.
+
+An id may leave out the project's prefix. Commands that only read also take any
+unique part of an id.`,
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, ids []string) error {
 			if children {
 				return s.showChildren(ids)
 			}
 			shown, failure := each(s, ids, s.details)
-			return printEach(s, shown, failure, func(b beadview.Shown) {
+			return console.PrintEach(s.Console, shown, failure, func(b beadview.Shown) {
 				if short {
 					s.Printf("%s\n", beadview.Summary(s.Console, b.Issue))
 					return
@@ -41,7 +43,7 @@ func (c commands) show() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().BoolVar(&short, "short", false, "one line for each")
+	cmd.Flags().BoolVar(&short, "short", false, "print one line for each")
 	cmd.Flags().BoolVar(&children, "children", false, "show only their children")
 	console.AcceptBdFlags(cmd.Flags(), "long", "local-time")
 	return cmd
@@ -101,7 +103,8 @@ func (s *session) details(b client.Bead) (beadview.Shown, error) {
 		shown.Peer = reply.JSON200
 	}
 	shown.Files, err = client.Collect(s.api.BeadFiles(s.ctx, s.project, b.ID, client.ListBeadFilesParams{Limit: new(client.MaxLimit)}), 0)
-	if shown.FilesElsewhere = client.Code(err) == files.CodeElsewhere; err != nil && !shown.FilesElsewhere {
+	shown.FilesElsewhere = client.Code(err) == files.CodeElsewhere
+	if err != nil && !shown.FilesElsewhere {
 		return shown, err
 	}
 	shown.Usage, err = s.usageIfAny(client.GetUsageParams{Bead: &b.ID})
@@ -123,7 +126,7 @@ func (c commands) why() *cobra.Command {
 	return &cobra.Command{
 		Use:               "why ID",
 		Short:             "Say why a bead is not starting, or where its change is",
-		Args:              argCount(1, 1),
+		Args:              console.Args(1, 1),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.reading(func(s *session, args []string) error {
 			b, err := s.find(args[0])
@@ -137,56 +140,4 @@ func (c commands) why() *cobra.Command {
 			return s.Result(reply.JSON200, func() { beadview.Why(s.Console, b, reply.JSON200.Obstacles) })
 		}),
 	}
-}
-
-func drawNeeds(g *beadview.Graph, con *console.Console) {
-	beadview.PrintTree(con, g.Forest(g.Needs), map[bead.EdgeType]string{bead.ParentChild: "", bead.Blocks: "needs "})
-}
-
-func (c commands) graph() *cobra.Command {
-	var all, dot, mermaid bool
-	draw := drawNeeds
-	cmd := &cobra.Command{
-		Use:   "graph [ID]",
-		Short: "Draw the graph as a text tree, or for Graphviz or Mermaid",
-		Long: `Draw the beads that are not closed or, given an id, that bead and all it needs.
-In the tree, a bead's children and prerequisites are below it. In DOT and
-Mermaid, an arrow leads from a bead to what it waits on, or to its parent.`,
-		Example:           "  heddle graph app-a1b\n  heddle graph --all --format dot | dot -Tsvg > graph.svg",
-		Args:              argCount(0, 1),
-		ValidArgsFunction: c.anyID(),
-		RunE: c.reading(func(s *session, args []string) error {
-			g, err := s.loadGraph(all, args)
-			if err != nil {
-				return err
-			}
-			if dot {
-				draw = graphPrinters["dot"]
-			} else if mermaid {
-				draw = graphPrinters["mermaid"]
-			}
-			return s.Result(beadview.Each(g.Beads, beadview.NewListed), func() { draw(g, s.Console) })
-		}),
-	}
-	formats := maps.Clone(graphPrinters)
-	formats["text"], formats["tree"] = drawNeeds, drawNeeds
-	c.formatFlag(cmd, &draw, formats)
-	cmd.Flags().BoolVar(&all, "all", false, "draw closed beads too")
-	cmd.Flags().BoolVar(&dot, "dot", false, "short for --format dot")
-	cmd.Flags().BoolVar(&mermaid, "mermaid", false, "short for --format mermaid")
-	cmd.MarkFlagsMutuallyExclusive("format", "dot", "mermaid")
-	return cmd
-}
-
-func (s *session) loadGraph(all bool, root []string) (*beadview.Graph, error) {
-	if len(root) == 0 {
-		beads, err := s.beads(client.ListBeadsParams{Live: nilIfZero(!all)})
-		return beadview.NewGraph(beads), err
-	}
-	b, err := s.find(root[0])
-	if err != nil {
-		return nil, err
-	}
-	beads, err := s.beads(client.ListBeadsParams{NeededBy: &b.ID})
-	return beadview.NewGraph(beads), err
 }

@@ -8,16 +8,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
 
 func (c commands) unclaim() *cobra.Command {
-	var reason, holder *string
+	var reason string
+	var holder *string
 	var force bool
 	cmd := &cobra.Command{
 		Use:               "unclaim ID…",
-		Short:             "Give claimed beads back, open and unassigned",
-		Args:              argCount(1, unlimited),
+		Short:             "Release claimed beads, leaving them open and unassigned",
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.InProgress)}}),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if holder == nil {
@@ -29,13 +31,13 @@ func (c commands) unclaim() *cobra.Command {
 				if err := checkClaim(b, *holder, force); err != nil {
 					return nil, err
 				}
-				return s.release(b, orZero(reason))
+				return s.release(b, reason)
 			})
 		}),
 	}
 	flags := cmd.Flags()
-	optional(flags, &reason, "reason", "r", "`text` that says why, which becomes a comment", parseUTF8)
-	optional(flags, &holder, "if-assignee", "", "release the claim of this `name`, in place of your own", parseUTF8)
+	reasonFlag(flags, &reason, "add this `text` as a comment")
+	console.OptionalFlag(flags, &holder, "if-assignee", "", "release the claim of this `name`, in place of your own", parseUTF8)
 	flags.BoolVarP(&force, "force", "f", false, "release the claim, whoever has it")
 	cmd.MarkFlagsMutuallyExclusive("force", "if-assignee")
 	return cmd

@@ -13,7 +13,9 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // edit holds the flags of `update`.
@@ -32,10 +34,13 @@ func (c commands) update() *cobra.Command {
 		Short: "Change or claim beads",
 		Long: `Change the given fields, and no others. An empty value clears a field.
 
-A claim is atomic: of all who ask at once, one gets the bead. It sets the
-assignee and the status in_progress. To give it up, use unclaim.`,
+--claim sets the assignee and the status in_progress atomically: of all who ask
+at once, one gets the bead. "heddle unclaim" releases it.
+
+Times are written as 2026-03-01, 2026-03-01T09:30, +2d, -6h or tomorrow. As in
+bd, +2m means two months, and +2min two minutes.`,
 		Example:           "  heddle update app-a1b --claim --lease 30m\n  heddle update app-a1b -p 0 --add-label urgent --if-version 7",
-		Args:              argCount(1, unlimited),
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if err := c.readFiles(&e.fields, allowEmpty); err != nil {
@@ -55,30 +60,30 @@ assignee and the status in_progress. To give it up, use unclaim.`,
 			if e.claim {
 				verb = "Claimed"
 			}
-			s.warnUnknownType(orZero(e.kind))
+			s.warnUnknownType(ptr.OrZero(e.beadType))
 			return s.change(verb, ids, func(b client.Bead) (*client.Bead, error) { return withForceHint(s.patch(b, patch)) })
 		}),
 	}
 	flags := cmd.Flags()
 	c.fieldFlags(cmd, &e.fields)
-	optional(flags, &e.patch.Status, "status", "s", "its `status`: open, in_progress, blocked, deferred or closed", parseUTF8)
+	console.OptionalFlag(flags, &e.patch.Status, "status", "s", "its `status`: open, in_progress, blocked, deferred or closed", parseUTF8)
 	flags.StringVar(&e.patch.AppendNotes, "append-notes", "", "add this `text` to its notes")
 	listFlag(flags, &e.patch.AddLabels, "add-label", "", "add these `labels`")
 	listFlag(flags, &e.patch.RemoveLabels, "remove-label", "", "remove these `labels`")
-	repeatable(flags, "set-labels", "", "replace its labels with these `labels`", func(text string) error {
-		e.patch.Labels = new(append(append([]string{}, orZero(e.patch.Labels)...), split(text)...))
+	console.RepeatableFlag(flags, "set-labels", "", "replace its labels with these `labels`", func(text string) error {
+		e.patch.Labels = new(append(append([]string{}, ptr.OrZero(e.patch.Labels)...), split(text)...))
 		return nil
 	})
-	repeatable(flags, "set-metadata", "", "set one key of its metadata, as `KEY=VALUE`", e.metadata.setPair)
-	repeatable(flags, "unset-metadata", "", "remove this `key` from its metadata", func(text string) error {
+	console.RepeatableFlag(flags, "set-metadata", "", "set one key of its metadata, as `KEY=VALUE`", e.metadata.setPair)
+	console.RepeatableFlag(flags, "unset-metadata", "", "remove this `key` from its metadata", func(text string) error {
 		key, err := parseUTF8(text)
 		e.patch.UnsetMetadata = append(e.patch.UnsetMetadata, key)
 		return err
 	})
 	cmd.MarkFlagsMutuallyExclusive("metadata", "set-metadata")
-	flags.BoolVar(&e.claim, "claim", false, "take it, unless another has")
+	flags.BoolVar(&e.claim, "claim", false, "claim it, unless someone else has")
 	leaseFlag(flags, &e.terms.Lease)
-	flags.BoolVarP(&e.terms.Force, "force", "f", false, "with --claim: take it although it is blocked or deferred")
+	flags.BoolVarP(&e.terms.Force, "force", "f", false, "with --claim: claim it even if it is blocked or deferred")
 	flags.Func("if-version", "fail unless it still has this `version`, which show gives", func(text string) (err error) {
 		e.patch.IfVersion, err = strconv.ParseInt(text, 10, 64)
 		if err != nil || e.patch.IfVersion < 1 {
@@ -95,19 +100,19 @@ assignee and the status in_progress. To give it up, use unclaim.`,
 func (s *session) updateNothing(ids []string) error {
 	s.Notef("There is nothing to change: give --claim, --status or another flag.\n")
 	unchanged, failure := s.changeEach(ids, func(b client.Bead) (*client.Bead, error) { return &b, nil })
-	return printEach(s, unchanged, failure, func(beadview.Issue) {})
+	return console.PrintEach(s.Console, unchanged, failure, func(beadview.Issue) {})
 }
 
 func (e *edit) build() (client.BeadPatch, error) {
 	p := e.patch
-	p.Title, p.Type, p.Priority = e.title, e.kind, e.priority
+	p.Title, p.Type, p.Priority = e.title, e.beadType, e.priority
 	p.Description, p.Design, p.AcceptanceCriteria, p.Notes, p.ExternalRef = e.description, e.design, e.acceptance, e.notes, e.external
-	p.Assignee, p.Parent, p.EstimatedMinutes = clearable(e.assignee), clearable(e.parent), clearable(e.estimate)
-	p.DeferUntil, p.DueAt = clearable(e.deferUntil), clearable(e.due)
+	p.Assignee, p.Parent, p.EstimatedMinutes = ptr.Clearable(e.assignee), ptr.Clearable(e.parent), ptr.Clearable(e.estimate)
+	p.DeferUntil, p.DueAt = ptr.Clearable(e.deferUntil), ptr.Clearable(e.due)
 	p.SpecID, p.SetMetadata, p.Params = e.spec, e.metadata.object(), client.Params(e.params)
 	switch {
 	case e.claim:
-		e.terms.Assignee = orZero(e.assignee)
+		e.terms.Assignee = ptr.OrZero(e.assignee)
 		p.Claim, p.Assignee = &e.terms, nil
 	case e.terms.Lease != "":
 		return p, errLeaseAlone
@@ -117,17 +122,6 @@ func (e *edit) build() (client.BeadPatch, error) {
 		return p, errors.New("there is nothing to change: give --claim, --status or another flag")
 	}
 	return p, nil
-}
-
-// clearable leaves a field alone for nil, and clears it for a zero value.
-func clearable[T comparable](value *T) nullable.Nullable[T] {
-	switch {
-	case value == nil:
-		return nil
-	case nilIfZero(*value) == nil:
-		return nullable.NewNullNullable[T]()
-	}
-	return nullable.NewNullableWithValue(*value)
 }
 
 func (s *session) patch(b client.Bead, patch client.BeadPatch) (*client.Bead, error) {
@@ -148,19 +142,19 @@ func (c commands) deferral() *cobra.Command {
 	var until *time.Time
 	cmd := &cobra.Command{
 		Use:               "defer ID…",
-		Short:             "Put beads aside, for good or until a time",
-		Args:              argCount(1, unlimited),
+		Short:             "Put beads aside, until a time or until they are undeferred",
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			// With a time the status stays, so that the bead comes back by itself.
-			patch := client.BeadPatch{DeferUntil: clearable(until)}
-			if orZero(until).IsZero() {
+			patch := client.BeadPatch{DeferUntil: ptr.Clearable(until)}
+			if ptr.OrZero(until).IsZero() {
 				patch.Status = new(string(bead.Deferred))
 			}
 			return s.change("Deferred", ids, func(b client.Bead) (*client.Bead, error) { return s.patch(b, patch) })
 		}),
 	}
-	optional(cmd.Flags(), &until, "until", "", "the `time` it comes back: 2026-03-01, +2d, tomorrow", parseWhenNow)
+	console.OptionalFlag(cmd.Flags(), &until, "until", "", "bring it back at this `time`: 2026-03-01, +2d, tomorrow", parseWhenNow)
 	return cmd
 }
 
@@ -168,7 +162,7 @@ func (c commands) undefer() *cobra.Command {
 	return &cobra.Command{
 		Use:               "undefer ID…",
 		Short:             "Bring deferred beads back",
-		Args:              argCount(1, unlimited),
+		Args:              console.Args(1, console.Unlimited),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			return s.change("Undeferred", ids, func(b client.Bead) (*client.Bead, error) {

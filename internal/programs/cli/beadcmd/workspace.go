@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
 var errNoFolder = errors.New("there is no heddle.yaml or .beads/issues.jsonl here or in a folder above")
@@ -58,8 +59,8 @@ func (s *session) location() (l location, err error) {
 func (c commands) where() *cobra.Command {
 	return &cobra.Command{
 		Use:   "where",
-		Short: "Show the .beads folder, the project and the controller that commands use here",
-		Args:  argCount(0, 0),
+		Short: "Show which .beads folder, project and controller are in use",
+		Args:  console.NoArgs,
 		RunE: c.reading(func(s *session, _ []string) error {
 			l, err := s.location()
 			if err != nil {
@@ -98,8 +99,8 @@ func (c commands) info() *cobra.Command {
 	var schema bool
 	cmd := &cobra.Command{
 		Use:   "info",
-		Short: "Show what `where` does, with the number of beads and the versions",
-		Args:  argCount(0, 0),
+		Short: "Show the project, its controller, its size and the versions",
+		Args:  console.NoArgs,
 		RunE: c.reading(func(s *session, _ []string) error {
 			info, err := s.info(schema)
 			if err != nil {

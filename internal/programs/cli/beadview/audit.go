@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/audit"
 )
 
-// The text of an audit lists this many waves, steps of the chain and landed changes.
+// auditRows is how many waves, steps of the chain and landed changes the text of an audit lists.
 const auditRows = 10
 
 // Audit prints the audit of a project or an epic, which subject names.
@@ -42,11 +40,7 @@ func Findings(con *console.Console, findings []client.AuditFinding) {
 		}
 		con.Printf("\n")
 		printNotes(con, f.Beads)
-		advice := string(console.Line(f.Advice))
-		if width := con.Width(); width > 2 {
-			advice = ansi.Wrap(advice, width-2, "")
-		}
-		con.Printf("%s", console.Indent("  ", advice))
+		con.Printf("%s", console.Indent("  ", con.Wrap(console.Line(f.Advice), 2)))
 		for _, command := range f.Commands {
 			con.Printf("  %s %s\n", con.Paint(console.Dim, "$"), command)
 		}
@@ -66,7 +60,7 @@ func Shape(con *console.Console, s client.AuditShape) {
 	printWaves(con, s)
 }
 
-// printWidth says when the width is so, unless that is "".
+// printWidth prints the width. For a replan, when is "before" or "after", and otherwise "".
 func printWidth(con *console.Console, s client.AuditShape, when string) {
 	heading := con.Paint(console.Bold, strings.TrimSpace(fmt.Sprintf("Width %d %s", s.Width, when))+":")
 	if len(s.Waves) == 0 {

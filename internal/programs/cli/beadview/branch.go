@@ -60,7 +60,7 @@ func IsUnreachable(b client.Branch) bool {
 
 // printBranch leaves out the obstacles if the inbox is printed, since that gives each with its remedy.
 func printBranch(con *console.Console, b client.Branch, withObstacles bool) {
-	con.Printf("\nBranch %s %s\n", con.Paint(console.Bold, BranchName(b)), standing(b))
+	con.Printf("\nBranch %s %s\n", con.Paint(console.Bold, BranchName(b)), describeBranch(b))
 	if NeedsCatchUp(b) {
 		con.Printf("To merge %s into it, through the gate: heddle catch-up\n", HeadName(b))
 	}
@@ -81,7 +81,7 @@ func printBranch(con *console.Console, b client.Branch, withObstacles bool) {
 	}
 }
 
-func standing(b client.Branch) string {
+func describeBranch(b client.Branch) string {
 	if b.FetchedAt.IsZero() {
 		return "has not been seen by a host yet."
 	}

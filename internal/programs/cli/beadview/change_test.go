@@ -37,7 +37,7 @@ func TestABranchIsDescribedByWhatAHostLastSaw(t *testing.T) {
 		"is level with main, as a host saw it at " + Time(now) + ".":  {FetchedAt: now, Head: "main", Exists: true, Stale: true},
 		"is the remote's HEAD, as a host saw it at 2020-01-31 09:20.": {FetchedAt: long, Head: "main", Name: "main", Exists: true},
 	} {
-		if got := standing(b); got != want {
+		if got := describeBranch(b); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -14,16 +14,16 @@ import (
 
 // Digest prints what a project did in a period. What waits for a person comes last, where a terminal leaves it in view.
 func Digest(con *console.Console, project string, d client.Digest) {
-	con.Printf("%s: %d done, %d failed, %d waiting for you\n", con.Paint(console.Bold, project+" since "+Time(d.Since)), d.DoneCount, d.FailedCount, d.WaitingCount)
+	con.Printf("%s: %d done, %d failed, %d in the inbox\n", con.Paint(console.Bold, project+" since "+Time(d.Since)), d.DoneCount, d.FailedCount, d.WaitingCount)
 	printDone(con, d)
 	printFailed(con, d)
 	con.Printf("\n%s\n", con.Paint(console.Bold, "Usage"))
 	printSums(con, d.Usage)
 	if d.WaitingCount == 0 {
-		con.Printf("\nNothing waits for you.\n")
+		con.Printf("\nNothing needs a person.\n")
 		return
 	}
-	con.Printf("\n%s\n", con.Paint(console.Bold, "Waits for you"))
+	con.Printf("\n%s\n\n", con.Paint(console.Bold, "Needs a person"))
 	inboxview.Print(con, Each(d.Waiting, func(item client.InboxItem) client.InboxItem {
 		if item.Kind == string(inbox.Failed) && slices.ContainsFunc(d.Failed, func(e client.DigestEntry) bool { return e.BeadID == item.BeadID }) {
 			item.Detail = "" // Its cause was printed above.
@@ -58,7 +58,7 @@ func printDone(con *console.Console, d client.Digest) {
 		if sum := usagetext.OfEntry(e); sum.Metered() {
 			cost = sum.Amount()
 		}
-		return []any{"  " + con.Paint(console.Cyan, e.BeadID), con.Paint(console.Dim, e.At.Local().Format("Jan 2 15:04")), how, cost, title}
+		return []any{"  " + con.Paint(console.Cyan, e.BeadID), con.Paint(console.Dim, Time(e.At)), how, cost, title}
 	}))
 }
 
@@ -68,7 +68,7 @@ func printFailed(con *console.Console, d client.Digest) {
 	}
 	printHeading(con, "Failed", len(d.Failed), d.FailedCount)
 	for _, e := range d.Failed {
-		facts := []string{e.At.Local().Format("Jan 2 15:04"), usagetext.OfEntry(e).CostIfAny()}
+		facts := []string{Time(e.At), usagetext.OfEntry(e).CostIfAny()}
 		if e.Retrying {
 			facts = append(facts, "has attempts left")
 		}

@@ -9,14 +9,13 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
-	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/planning"
 )
 
 // Plan prints a plan or a replan, and what to do next. With texts, it prints what each bead asks of its worker too.
 func Plan(con *console.Console, p client.PlanProposal, withTexts bool) {
 	con.Printf("%s  %s\n", con.Paint(console.Cyan, p.ID), con.Paint(console.Bold, p.Title))
-	printQuoted(con, p.Summary)
+	inboxview.PrintCause(con, p.Summary)
 	if len(p.Beads)+len(p.Changes)+len(p.Notes) > 0 {
 		con.Printf("\n")
 	}
@@ -45,12 +44,7 @@ func Plan(con *console.Console, p client.PlanProposal, withTexts bool) {
 		Findings(con, Each(p.Findings, withoutCommands))
 	}
 	con.Printf("\n")
-	printPlanState(con, p, withTexts, func(args ...string) {
-		if project := con.NamedProject(); project != "" {
-			args = append(args, "--project", project)
-		}
-		con.Printf("  %s %s\n", con.Paint(console.Dim, "$"), inbox.Command(args...))
-	})
+	printPlanState(con, p, withTexts)
 }
 
 // withoutCommands leaves a plan's own commands as the only ones to choose from.
@@ -59,7 +53,8 @@ func withoutCommands(f client.AuditFinding) client.AuditFinding {
 	return f
 }
 
-func printPlanState(con *console.Console, p client.PlanProposal, withTexts bool, command func(args ...string)) {
+func printPlanState(con *console.Console, p client.PlanProposal, withTexts bool) {
+	command := func(args ...string) { con.Printf("  %s %s\n", con.Paint(console.Dim, "$"), commandHere(con, args...)) }
 	if p.Repeated {
 		con.Printf("This text was planned before, so no planner ran and nothing was filed; --again runs it.\n")
 	}
@@ -126,17 +121,10 @@ func printPlannedTexts(con *console.Console, beads []client.PlannedBead) {
 			continue
 		}
 		con.Printf("\n%s  %s\n", con.Paint(console.Cyan, b.ID), con.Paint(console.Bold, b.Title))
-		printQuoted(con, b.Description)
+		inboxview.PrintCause(con, b.Description)
 		if b.AcceptanceCriteria != "" {
-			printQuoted(con, "Done when: "+b.AcceptanceCriteria)
+			inboxview.PrintCause(con, "Done when: "+b.AcceptanceCriteria)
 		}
-	}
-}
-
-// printQuoted puts a bar before each line, so that a planner's words cannot pass for Heddle's.
-func printQuoted(con *console.Console, text string) {
-	if text != "" {
-		inboxview.PrintCause(con, text)
 	}
 }
 

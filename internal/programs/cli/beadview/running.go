@@ -8,19 +8,10 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
-	"github.com/heddle-run/heddle/internal/support/duration"
 )
 
 // runningInStatus is how many attempts `status` prints for people.
 const runningInStatus = 20
-
-// Duration writes a length of time in whole seconds, or minutes after an hour, which fits a column of six.
-func Duration(d time.Duration) string {
-	if d >= time.Hour {
-		d = d.Truncate(time.Minute)
-	}
-	return duration.Duration(max(d, 0).Truncate(time.Second)).String()
-}
 
 // LastPrinted says when a running peer last printed, which tells a hung one from one at work. It is "" for any other peer.
 func LastPrinted(state client.PeerState, at, now time.Time) string {

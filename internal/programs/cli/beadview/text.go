@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/filetext"
@@ -16,16 +15,8 @@ import (
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
-	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
-
-// Time shows an instant in the reader's zone, or nothing for the zero time.
-func Time(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.Local().Format("2006-01-02 15:04")
-}
 
 func statusColour(status string) console.Colour {
 	switch bead.Status(status) {
@@ -47,7 +38,7 @@ func priority(con *console.Console, level int) console.Safe {
 	return con.Paint(colour, fmt.Sprintf("P%d", level))
 }
 
-// kind is the bead's type, which says nothing of a matrix.
+// kind is the bead's type, or "matrix", which has no type of its own.
 func kind(i Issue) string {
 	if i.IsMatrix {
 		return "matrix"
@@ -85,7 +76,7 @@ func Summary(con *console.Console, i Issue) console.Safe {
 func Show(con *console.Console, s Shown) {
 	con.Printf("%s  %s\n", con.Paint(console.Cyan, s.ID), con.Paint(console.Bold, s.Title))
 	con.Printf("%s %s, %s\n", priority(con, s.Priority), kind(s.Issue), con.Paint(statusColour(s.Status), s.Status))
-	for _, fact := range facts(s) {
+	for _, fact := range facts(con, s) {
 		if fact[1] != "" {
 			con.Printf("%s %s\n", con.Paint(console.Dim, fmt.Sprintf("%-15s", fact[0]+":")), fact[1])
 		}
@@ -132,7 +123,7 @@ func showHold(con *console.Console, hold client.Hold) {
 	con.Printf("\n%s %s, since %s\n%s", con.Paint(console.Bold, "Hold:"), con.Paint(console.Yellow, hold.Kind), Time(hold.Since), console.Indent("  ", hold.Reason))
 }
 
-func facts(s Shown) [][2]string {
+func facts(con *console.Console, s Shown) [][2]string {
 	nonZero := func(format string, n int) string {
 		if n == 0 {
 			return ""
@@ -156,7 +147,7 @@ func facts(s Shown) [][2]string {
 		{"Claim lapses", Time(s.LeaseUntil)},
 		{"Owner", s.Owner},
 		{"Progress", progress},
-		{"Estimate", nonZero("%d min", *cmp.Or(s.EstimatedMinutes, new(0)))},
+		{"Estimate", nonZero("%d min", ptr.OrZero(s.EstimatedMinutes))},
 		{"External ref", s.ExternalRef},
 		{"Spec", s.SpecID},
 		{"Created", created},
@@ -167,7 +158,7 @@ func facts(s Shown) [][2]string {
 		{"Due", Time(s.DueAt)},
 		{"Peer", describePeer(s.Peer)},
 		{"Attempts spent", nonZero("%d", s.Attempts)},
-		{"Files", describeFiles(s)},
+		{"Files", describeFiles(con, s)},
 		{"Cost", used.CostIfAny()},
 		{"Tokens", used.Tokens()},
 		{"Next attempt", Time(s.RetryAt)},
@@ -175,7 +166,7 @@ func facts(s Shown) [][2]string {
 	}
 }
 
-func describeFiles(s Shown) string {
+func describeFiles(con *console.Console, s Shown) string {
 	words := filetext.OfFolders(s.Files)
 	if s.FilesElsewhere {
 		words = "on another controller"
@@ -183,7 +174,7 @@ func describeFiles(s Shown) string {
 	if words == "" {
 		return ""
 	}
-	return words + "; `" + inbox.Command("files", s.ID) + "` has more"
+	return words + "; `" + commandHere(con, "files", s.ID) + "` has more"
 }
 
 func showEdges(con *console.Console, s Shown) {
@@ -227,13 +218,13 @@ func Thread(con *console.Console, indent string, comments []Comment) {
 	}
 }
 
-// Event prints one event on one line, without measuring any other.
+// Event prints an event on one line. Its columns have fixed widths, since events may come as a stream.
 func Event(con *console.Console, e client.Event, withProject bool) {
 	subject := cmp.Or(e.BeadID, e.RunID, e.AgentID, e.Project)
 	if withProject && e.BeadID != "" {
 		subject = e.Project + "/" + subject
 	}
-	con.Printf("%s  %-18s %s  %s %s\n", con.Paint(console.Dim, e.At.Local().Format(time.DateTime)), e.Kind,
+	con.Printf("%s  %-18s %s  %s %s\n", con.Paint(console.Dim, PreciseTime(e.At)), e.Kind,
 		con.Paint(console.Cyan, subject), e.Detail, con.Paint(console.Dim, "("+e.Actor+")"))
 }
 

@@ -3,8 +3,6 @@ package beadview
 import (
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/admit"
@@ -27,12 +25,7 @@ func Why(con *console.Console, b client.Bead, obstacles []client.Obstacle) {
 		con.Printf("Nothing is in its way: it can start now.\n")
 	}
 	for _, o := range obstacles {
-		const margin = 4
-		text := string(console.Text(o.Detail))
-		if width := con.Width(); width > margin {
-			text = ansi.Wrap(text, width-margin, "")
-		}
-		first, rest, _ := strings.Cut(text, "\n") // A worker's question may have several lines.
+		first, rest, _ := strings.Cut(con.Wrap(console.Text(o.Detail), 4), "\n") // A worker's question may have several lines.
 		con.Printf("  - %s\n%s", first, console.Indent("    ", rest))
 		if remedy, known := remedies[o.Code]; known {
 			con.Printf("    %s %s\n", con.Paint(console.Dim, remedy.purpose+":"), commandHere(con, remedy.command))
@@ -41,9 +34,9 @@ func Why(con *console.Console, b client.Bead, obstacles []client.Obstacle) {
 }
 
 // commandHere writes a command so that it acts on the same project as the one that is running.
-func commandHere(con *console.Console, name string) string {
+func commandHere(con *console.Console, args ...string) string {
 	if project := con.NamedProject(); project != "" {
-		return inbox.Command(name, "--project", project)
+		args = append(args, "--project", project)
 	}
-	return inbox.Command(name)
+	return inbox.Command(args...)
 }

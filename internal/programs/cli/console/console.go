@@ -10,11 +10,13 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/pflag"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/support/problem"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // ErrReported makes a command exit 1 when it has already said why.
@@ -39,7 +41,7 @@ type Console struct {
 	transports []*http.Transport
 	movedHint  string // It is the advice for a folder that has no project and may have been renamed.
 	colour     bool
-	failure    firstError
+	writeErr   atomic.Pointer[error] // It is the first failure to print.
 }
 
 // New makes a console on the given streams.
@@ -64,9 +66,9 @@ func (c *Console) ReadOnly() bool { return c.readOnly }
 // AddFlags defines the flags that every command takes. They use up -C, -q and -v.
 func (c *Console) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.JSON, "json", false, "print JSON")
-	flags.StringVar(&c.project, "project", "", "the project (default $HEDDLE_PROJECT, else the nearest heddle.yaml's)")
-	flags.StringVar(&c.actor, "actor", "", "who makes the change (default $BEADS_ACTOR, else git's user name)")
-	flags.StringVar(&c.url, "url", "", "the controller (default $HEDDLE_URL, else the local stack)")
+	flags.StringVar(&c.project, "project", "", "the project's `name` (default $HEDDLE_PROJECT, else the nearest heddle.yaml's)")
+	flags.StringVar(&c.actor, "actor", "", "record changes under this `name` (default $BEADS_ACTOR, else git's user name)")
+	flags.StringVar(&c.url, "url", "", "the controller's `URL` (default $HEDDLE_URL, else the local stack)")
 	flags.BoolVarP(&c.Quiet, "quiet", "q", false, "print no confirmations")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log each request on stderr")
 	flags.BoolVar(&c.readOnly, "readonly", false, "refuse to change anything")
@@ -85,7 +87,7 @@ func (c *Console) AddFlags(flags *pflag.FlagSet) {
 // Close releases a local stack that was started for the command, and returns
 // any failure to print: output that was cut short must not exit 0.
 func (c *Console) Close() error {
-	err := c.failure.get()
+	err := ptr.OrZero(c.writeErr.Load())
 	for _, transport := range c.transports {
 		transport.CloseIdleConnections()
 	}
@@ -97,7 +99,8 @@ func (c *Console) Close() error {
 
 // Report prints a failure, with what to do about it where that is known.
 func (c *Console) Report(err error) {
-	switch p, _ := errors.AsType[*problem.Error](err); {
+	p, _ := errors.AsType[*problem.Error](err)
+	switch {
 	case errors.Is(err, ErrReported):
 	case p != nil && p.MistakeCount > 1:
 		fmt.Fprintf(c.Err, "Error: %d mistakes:\n%s", p.MistakeCount, Indent("  ", err.Error()))
@@ -106,12 +109,20 @@ func (c *Console) Report(err error) {
 	}
 }
 
-// Explain returns the words that Report has for a failure.
+// Explain returns a failure's message as Report prints it, with its advice.
 func (c *Console) Explain(err error) string { return string(Text(err.Error())) + c.advice(err) }
+
+// listCommands has, by the code of the error for an unknown id, the command that lists the known ones.
+var listCommands = map[string]string{
+	"agent_not_found": "agents", "peer_not_found": "peers --all", "run_not_found": "runs", "change_not_found": "changes",
+}
 
 func (c *Console) advice(err error) string {
 	if client.Code(err) == "project_not_found" {
 		return strings.TrimSpace("; `heddle init` creates it\n" + string(Text(c.movedHint)))
+	}
+	if list, known := listCommands[client.Code(err)]; known {
+		return "; `heddle " + list + "` lists them"
 	}
 	if c.controller == nil || c.controller.Local {
 		return ""

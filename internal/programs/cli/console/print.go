@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"reflect"
-	"sync/atomic"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -36,6 +35,13 @@ func (c *Console) Printf(format string, args ...any) { c.write([]byte(Sprintf(fo
 func (c *Console) Confirmf(format string, args ...any) {
 	if !c.Quiet {
 		c.Printf("%s %s\n", c.Paint(Green, "✓"), Sprintf(format, args...))
+	}
+}
+
+// Infof prints a line that stands in for a confirmation, such as that there was nothing to do, unless --quiet is set.
+func (c *Console) Infof(format string, args ...any) {
+	if !c.Quiet {
+		c.Printf("%s\n", Sprintf(format, args...))
 	}
 }
 
@@ -80,17 +86,8 @@ func (c *Console) printJSON(value any, indent string) error {
 
 func (c *Console) write(text []byte) {
 	if _, err := c.Out.Write(text); err != nil {
-		c.failure.CompareAndSwap(nil, &err)
+		c.writeErr.CompareAndSwap(nil, &err)
 	}
-}
-
-type firstError struct{ atomic.Pointer[error] }
-
-func (f *firstError) get() error {
-	if err := f.Load(); err != nil {
-		return *err
-	}
-	return nil
 }
 
 // Terminal reports whether the output goes to a terminal.
@@ -108,6 +105,14 @@ func (c *Console) Width() (columns int) {
 		columns, _, _ = term.GetSize(int(file.Fd()))
 	}
 	return max(columns, 0)
+}
+
+// Wrap breaks the lines of text, which is to be printed after a margin of so many columns, to fit a terminal.
+func (c *Console) Wrap(text Safe, margin int) string {
+	if width := c.Width(); width > margin {
+		return ansi.Wrap(string(text), width-margin, "")
+	}
+	return string(text)
 }
 
 // Colour is a way to set text off.

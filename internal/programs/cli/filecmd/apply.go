@@ -17,15 +17,16 @@ func applyCommand(con *console.Console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply [PATH]",
 		Short: "Store heddle.yaml's settings and beads, all or nothing",
-		Long: `Store the settings and the planned beads of the nearest heddle.yaml, or of the
-file or folder named, with the .beads/issues.jsonl beside it.
+		Long: `Store the settings and the beads of the nearest heddle.yaml, or of the file or
+folder named, with the .beads/issues.jsonl beside it.
 
 It is safe to repeat: a bead takes only what changed in its entry, and a setting
 that the file has never stated stays as it is. A bead whose entry has left the
 file is deferred. Dispatch is turned on or off only if the file says
-dispatch.enabled. Settings need an admin's token; with a member's, the beads are
-applied without them.`,
-		Args: cobra.MaximumNArgs(1),
+dispatch.enabled.
+
+Settings need an admin's token. With a member's, only the beads are applied.`,
+		Args: console.Args(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && path != "" {
 				return errors.New("name the file once: as the argument, or with --file")
@@ -56,7 +57,7 @@ applied without them.`,
 		},
 	}
 	cmd.Flags().StringVarP(&path, "file", "f", "", "the `path`, in place of the argument")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "store nothing, and show the waves that would run")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "change nothing: show the waves that would run")
 	return cmd
 }
 
@@ -68,15 +69,19 @@ func loadPlan(path string) (*projectfile.Project, error) {
 }
 
 func printApplied(con *console.Console, project *projectfile.Project, result client.PlanResult, dryRun bool) {
-	imported, applied := "Imported", "Applied"
+	report, verb := con.Confirmf, "Applied"
 	if dryRun {
-		imported, applied = "Would import", "Would apply"
+		report, verb = con.Infof, "Would apply"
 	}
-	if result.Import != nil {
-		printImport(con, imported, project.IssuesPath(), *result.Import)
+	switch {
+	case result.Import == nil:
+	case dryRun:
+		printDryImport(con, project.IssuesPath(), *result.Import)
+	default:
+		printImport(con, "Imported", project.IssuesPath(), *result.Import)
 	}
 	printWarnings(con, result.Warnings)
-	con.Confirmf("%s %s to project %s: %s created, %d updated, %d unchanged", applied, projectfile.Display(project.Path), project.Name,
+	report("%s %s to project %s: %s created, %d updated, %d unchanged", verb, projectfile.Display(project.Path), project.Name,
 		console.Count(len(result.Created), "bead"), len(result.Updated), result.Unchanged)
 	PrintChanges(con, result)
 	if result.Preview != nil {

@@ -17,17 +17,15 @@ import (
 )
 
 func projectsCommand(con *console.Console) *cobra.Command {
-	list := func(cmd *cobra.Command, args []string) error {
-		if len(args) > 0 {
-			return console.NoSuchCommand(cmd, args)
-		}
-		return listProjects(cmd.Context(), con)
-	}
-	cmd := &cobra.Command{Use: "projects", Short: "List the projects and their folders; adopt or delete one", Args: cobra.ArbitraryArgs, RunE: list}
-	cmd.AddCommand(
-		&cobra.Command{Use: "list", Short: "List the projects, with the folder that each belongs to", Args: cobra.NoArgs, RunE: list},
-		adoptCommand(con), deleteProjectCommand(con))
-	return cmd
+	return console.Noun(&cobra.Command{
+		Use:     "projects",
+		Aliases: []string{"project"},
+		Short:   "List the projects and their folders; adopt or delete one",
+	}, &cobra.Command{
+		Use:   "list",
+		Short: "List the projects, with the folder that each belongs to",
+		RunE:  func(cmd *cobra.Command, _ []string) error { return listProjects(cmd.Context(), con) },
+	}, adoptCommand(con), deleteProjectCommand(con))
 }
 
 func listProjects(ctx context.Context, con *console.Console) error {
@@ -39,9 +37,9 @@ func listProjects(ctx context.Context, con *console.Console) error {
 	if err != nil {
 		return err
 	}
-	return con.Result(append([]client.Project{}, projects...), func() {
+	return con.Result(projects, func() {
 		if len(projects) == 0 {
-			con.Printf("There is no project. `heddle init` or `heddle run` creates one.\n")
+			con.Printf("No projects. `heddle init` or `heddle run` creates one.\n")
 		}
 		var rows [][]any
 		for _, project := range projects {
@@ -74,8 +72,8 @@ func adoptCommand(con *console.Console) *cobra.Command {
 		Short: "Make a project belong to this folder, as after a move",
 		Long: `Make a project belong to this folder, in place of the one that it belonged to.
 Its beads and settings stay as they are. Without NAME, it is the project that
-this folder asks for. If heddle.yaml needs the name to find it, the name is added.`,
-		Args: cobra.MaximumNArgs(1),
+commands here would use. The name is added to heddle.yaml if that is needed.`,
+		Args: console.Args(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name := con.NamedProject()
 			if len(args) > 0 {
@@ -140,8 +138,8 @@ func adopt(ctx context.Context, con *console.Console, name string, yes bool) err
 		if wrote {
 			con.Confirmf("Wrote its name into %s; commit it", path)
 		}
-		if len(project.Workers) > 0 && !con.Quiet {
-			con.Printf("\nIts workers keep their old paths until `heddle apply` or `heddle run`.\n")
+		if len(project.Workers) > 0 {
+			con.Infof("\nIts workers keep their old paths until `heddle apply` or `heddle run`.")
 		}
 	})
 }
@@ -157,7 +155,7 @@ func openIdle(ctx context.Context, con *console.Console, name string) (*client.C
 	}
 	reply, err := api.GetProjectWithResponse(ctx, name)
 	if client.Code(err) == "project_not_found" {
-		return nil, nil, fmt.Errorf("there is no project %s; `heddle projects` lists them", name)
+		return nil, nil, fmt.Errorf("there is no project %q; `heddle projects` lists them", name)
 	} else if err != nil {
 		return nil, nil, err
 	}
@@ -172,13 +170,14 @@ func deleteProjectCommand(con *console.Console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete NAME",
 		Short: "Delete a project with its beads, history and logs",
-		Long: `Delete a project from the controller, with its beads, comments, memories, history
-and logs. Without --yes it only names what would go. No folder is touched, and
-work that has not landed stays in the remote, under refs/heddle/.`,
-		Args: cobra.ExactArgs(1),
+		Long: `Delete a project from the controller, with its beads, comments, memories,
+history and logs. Without --yes, this only lists what would be lost. No folder
+is touched, and work that has not landed stays in the remote, under
+refs/heddle/.`,
+		Args: console.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return deleteProject(cmd.Context(), con, args[0], yes) },
 	}
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "delete it, and do not just name what would go")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "delete it, and do not just list what would be lost")
 	return cmd
 }
 

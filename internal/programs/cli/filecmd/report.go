@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // maxWarnings keeps an untidy file's warnings from pushing the result off the screen.
@@ -24,31 +25,27 @@ func printWarnings(con *console.Console, warnings []string) {
 	}
 }
 
-// joinFirstFew lists the first few names.
-func joinFirstFew(names []string) string {
-	const shown = 10
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
+func printImport(con *console.Console, verb, path string, result client.ImportResult) {
+	describeImport(con, path, result, func(summary string) { con.Confirmf("%s %s", verb, summary) })
 }
 
-// printImport lists what was skipped under each reason, which many lines often share.
-func printImport(con *console.Console, verb, path string, result client.ImportResult) {
+func printDryImport(con *console.Console, path string, result client.ImportResult) {
+	describeImport(con, path, result, func(summary string) { con.Infof("Would import %s", summary) })
+}
+
+// describeImport lists what was skipped under each reason, which many lines often share.
+func describeImport(con *console.Console, path string, result client.ImportResult, printSummary func(string)) {
 	printWarnings(con, result.Warnings)
 	result.Waiting = nil // They are among the skipped.
 	PrintMerges(con, result)
-	con.Confirmf("%s %s: %d created, %d updated, %d unchanged, %d skipped",
-		verb, projectfile.Display(path), result.Created, result.Updated, result.Unchanged, result.Skipped)
-	if con.Quiet {
-		return
-	}
+	printSummary(fmt.Sprintf("%s: %d created, %d updated, %d unchanged, %d skipped",
+		projectfile.Display(path), result.Created, result.Updated, result.Unchanged, result.Skipped))
 	skipped := map[string][]string{}
 	for _, note := range result.SkippedBeads {
 		skipped[note.Reason] = append(skipped[note.Reason], note.ID)
 	}
 	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
-		con.Printf("  skipped %s: %s\n", joinFirstFew(skipped[reason]), reason)
+		con.Infof("  skipped %s: %s", problem.Few(skipped[reason]), reason)
 	}
 }
 
@@ -64,10 +61,10 @@ func printSync(con *console.Console, path string, synced projectfile.Synced) {
 	}
 	var changes []string
 	if len(synced.Added) > 0 {
-		changes = append(changes, "added "+joinFirstFew(synced.Added))
+		changes = append(changes, "added "+problem.Few(synced.Added))
 	}
 	if len(synced.Updated) > 0 {
-		changes = append(changes, "updated "+joinFirstFew(synced.Updated))
+		changes = append(changes, "updated "+problem.Few(synced.Updated))
 	}
 	if synced.Written {
 		con.Confirmf("Wrote %s: %s", path, cmp.Or(strings.Join(changes, "; "), "sorted it, with one line for each bead"))

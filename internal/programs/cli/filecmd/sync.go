@@ -19,15 +19,15 @@ func syncCommand(con *console.Console) *cobra.Command {
 		Long: `Merge the lines of .beads/issues.jsonl into their beads, field by field, then
 write the graph back, changing only the lines of beads that changed. It runs no
 git command: commit the file as you would any other.`,
-		Args: cobra.NoArgs,
+		Args: console.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if os.Getenv("HEDDLE_BEAD_ID") != "" { // Coding agents sync by habit, and a worker may not import.
-				return con.Result(projectfile.Synced{}, func() { con.Confirmf("A worker's changes are stored at once; there is nothing to sync") })
+				return con.Result(projectfile.Synced{}, func() { con.Infof("A worker's changes are stored at once; there is nothing to sync.") })
 			}
 			api, project, err := con.OpenFolderProject(cmd.Context(), con.Writer)
 			// bd's older pre-commit hook flushes in every repository that bd has used, and a failure blocks the commit.
 			if errors.Is(err, console.ErrNoProject) && cmd.Flags().Changed("flush-only") {
-				con.Notef("This folder is no Heddle project, so nothing was flushed; `heddle init` makes it one.\n")
+				con.Notef("This folder is not a Heddle project, so nothing was flushed; `heddle init` makes it one.\n")
 				return con.Result(projectfile.Synced{}, func() {})
 			} else if err != nil {
 				return err
@@ -50,10 +50,10 @@ func importCommand(con *console.Console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import [FILE]",
 		Short: "Merge a bd file into the graph, all or nothing",
-		Long: `Take in a bd file: .beads/issues.jsonl, the one named, or stdin for -.
-Each line is merged with its bead field by field. It never undoes a running
-attempt or brings back a deleted bead; what was skipped is listed.`,
-		Args: cobra.MaximumNArgs(1),
+		Long: `Import a bd file: .beads/issues.jsonl, the one named, or stdin for -. Each line
+is merged with its bead field by field. An import never undoes a running attempt
+or brings back a deleted bead, and it lists what it skipped.`,
+		Args: console.Args(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			open := con.OpenProject
 			switch {
@@ -72,25 +72,28 @@ attempt or brings back a deleted bead; what was skipped is listed.`,
 			if err != nil {
 				return err
 			}
-			verb, send := "Imported", issues.Import
 			if dryRun {
-				verb, send = "Would import", issues.TryImport
+				result, err := issues.TryImport(cmd.Context(), api, project)
+				if err != nil {
+					return err
+				}
+				return con.Result(result, func() { printDryImport(con, issues.Path, result) })
 			}
-			result, err := send(cmd.Context(), api, project)
+			result, err := issues.Import(cmd.Context(), api, project)
 			if err != nil {
 				return err
 			}
-			return con.Result(result, func() { printImport(con, verb, issues.Path, result) })
+			return con.Result(result, func() { printImport(con, "Imported", issues.Path, result) })
 		},
 	}
 	cmd.Flags().StringVarP(&path, "input", "i", "", "the `file`, in place of the argument")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "store nothing, and say what would change")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "change nothing: show what would be imported")
 	return cmd
 }
 
 func readInput(con *console.Console, path string) (*projectfile.Issues, error) {
-	if path == "-" {
-		return projectfile.ParseIssues("stdin", con.In)
+	if path == console.StdinPath {
+		return projectfile.ParseIssues(console.InputName(path), con.In)
 	}
 	if _, err := os.Stat(path); err != nil {
 		return nil, err
@@ -103,7 +106,9 @@ func exportCommand(con *console.Console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export",
 		Short: "Print the graph as a bd file",
-		Args:  cobra.NoArgs,
+		Long: `Print the graph as a bd file, with one line of JSON for each bead. To update
+.beads/issues.jsonl, use "heddle sync", which first merges that file in.`,
+		Args: console.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			api, project, err := con.OpenProject(cmd.Context(), con.Reader)
 			if err != nil {
@@ -123,7 +128,7 @@ func exportCommand(con *console.Console) *cobra.Command {
 			return con.Result(map[string]string{"output": path}, func() { con.Confirmf("Wrote %s", path) })
 		},
 	}
-	cmd.Flags().StringVarP(&path, "output", "o", "-", "replace this `file`, in one step")
+	cmd.Flags().StringVarP(&path, "output", "o", "-", "write to this `file`, replacing it atomically; - is stdout")
 	console.AcceptBdFlags(cmd.Flags(), "all", "include-memories")
 	return cmd
 }

@@ -12,19 +12,22 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/hostview"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
 func (c commands) agents() *cobra.Command {
-	return commandGroup("agents", "agent", "List the fleet's hosts, and set how much each takes",
-		c.listAgents(), c.showAgent(), c.setCapacity(), c.setEnabled(true), c.setEnabled(false), c.drain(), c.forget())
+	return console.Noun(&cobra.Command{
+		Use:     "agents",
+		Aliases: []string{"agent"},
+		Short:   "List the fleet's hosts, and set how much each takes",
+	}, c.listAgents(), c.showAgent(), c.setCapacity(), c.setEnabled(true), c.setEnabled(false), c.drain(), c.forget())
 }
 
 func (c commands) listAgents() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
-		Short: "List agents, with their capacity and how much of it is in use",
-		Args:  argsFromUsage,
+		Short: "List agents, with their capacity and load",
 		RunE: c.reading(func(ctx context.Context, api *client.Client, _ []string) error {
 			agents, err := client.Collect(api.Agents(ctx, client.ListAgentsParams{Limit: new(client.MaxLimit)}), 0)
 			if err != nil {
@@ -33,12 +36,14 @@ func (c commands) listAgents() *cobra.Command {
 			if width := c.Width(); width > 0 && width < wideTerminal && len(agents) > 0 {
 				return c.Result(agents, func() { c.printAgentsNarrow(agents) })
 			}
-			return table(c, agents, "No agent has registered. Start agentd on a host.",
-				slices.Concat([]string{"AGENT", "STATE", "IN USE", "CAPACITY"}, hostColumns, []string{"RUNTIMES", "LABELS", "REPOSITORIES", "TROUBLE"}),
-				func(a client.Agent) []any {
+			return listing[client.Agent]{
+				none:   "No agents. Start agentd on a host to add one.",
+				header: slices.Concat([]string{"AGENT", "STATE", "IN USE", "CAPACITY"}, hostColumns, []string{"RUNTIMES", "LABELS", "REPOSITORIES", "TROUBLE"}),
+				row: func(a client.Agent) []any {
 					offers := []any{strings.Join(a.Runtimes, ","), strings.Join(a.Labels, ","), strings.Join(a.Repositories, ","), a.Trouble}
 					return slices.Concat([]any{a.ID, c.agentState(a), utilisation(a), c.capacity(a)}, hostCells(a), offers)
-				})
+				},
+			}.print(c, agents)
 		}),
 	}
 }
@@ -89,8 +94,8 @@ func hostDetails(a client.Agent) (rows [][]any) {
 func (c commands) showAgent() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show AGENT",
-		Short: "Show an agent",
-		Args:  argsFromUsage,
+		Short: "Show an agent's state, its host and what it can run",
+		Args:  console.IDArgs(1, 1),
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			reply, err := api.GetAgentWithResponse(ctx, args[0])
 			if err != nil {
@@ -110,8 +115,8 @@ func (c commands) showAgent() *cobra.Command {
 					{"Repositories", strings.Join(a.Repositories, ", ")},
 					{"Features", strings.Join(a.Features, ", ")},
 					{"Version", a.Version},
-					{"Last seen", formatLocalTime(a.LastSeen)},
-					{"Drain deadline", formatLocalTime(a.DrainAt)},
+					{"Last seen", beadview.PreciseTime(a.LastSeen)},
+					{"Drain deadline", beadview.PreciseTime(a.DrainAt)},
 				}))
 				c.printSection("Trouble", a.Trouble)
 			})
@@ -155,11 +160,12 @@ func (c commands) setCapacity() *cobra.Command {
 	return &cobra.Command{
 		Use:   "capacity AGENT NUMBER|default",
 		Short: "Override how many peers an agent takes, or go back to its default",
-		Long: `Override how many peers an agent takes, or go back to its default.
-
-A reduction limits placement at once, and stops no peer. An increase counts once
-the agent has acknowledged it. An agent that is offline gets it when it returns.`,
-		Args: argsFromUsage,
+		Long: `Override how many peers an agent takes, or go back to its default. A reduction
+limits placement at once, and stops no peer. An increase counts once the agent
+has acknowledged it. An agent that is offline gets the change when it returns.`,
+		Example: `  heddle agents capacity lab-1 16
+  heddle agents capacity lab-1 default`,
+		Args: console.IDArgs(2, 2),
 		RunE: c.writing(func(ctx context.Context, api *client.Client, args []string) error {
 			var request client.CapacityRequest
 			request.Capacity.SetNull()
@@ -177,8 +183,8 @@ the agent has acknowledged it. An agent that is offline gets it when it returns.
 			a := *reply.JSON200
 			return c.Result(a, func() {
 				c.Confirmf("Capacity of %s: %s", a.ID, c.capacity(a))
-				if a.Occupied > a.Capacity && !c.Quiet {
-					c.Printf("  It holds %s. None is stopped, and no more start until it is below its limit.\n", console.Count(a.Occupied, "peer"))
+				if a.Occupied > a.Capacity {
+					c.Infof("  It holds %s. None is stopped, and no more start until it is below its limit.", console.Count(a.Occupied, "peer"))
 				}
 			})
 		}),
@@ -188,14 +194,14 @@ the agent has acknowledged it. An agent that is offline gets it when it returns.
 func (c commands) setEnabled(enabled bool) *cobra.Command {
 	use, short, done := "enable AGENT…", "Allow new peers on agents, and end their drain", "Enabled"
 	if !enabled {
-		use, short, done = "disable AGENT…", "Allow no new peers on agents; those that run go on", "Disabled"
+		use, short, done = "disable AGENT…", "Allow no new peers on agents, but let running ones finish", "Disabled"
 	}
 	return &cobra.Command{
 		Use:   use,
 		Short: short,
-		Args:  argsFromUsage,
+		Args:  console.IDArgs(1, console.Unlimited),
 		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
-			return each(c, ids, func(id string) (*client.Agent, error) {
+			return each(ctx, c, ids, func(id string) (*client.Agent, error) {
 				reply, err := api.SetAgentEnabledWithResponse(ctx, id, client.EnabledRequest{Enabled: enabled})
 				if err != nil {
 					return nil, err
@@ -210,24 +216,25 @@ func (c commands) drain() *cobra.Command {
 	var deadline time.Duration
 	cmd := &cobra.Command{
 		Use:   "drain AGENT…",
-		Short: "Disable agents, and stop the peers that are still there at a deadline",
-		Long: `Disable agents, and stop the peers that are still there at a deadline.
-
-Their beads run elsewhere, and spend no attempt. A run's peers are not replaced.`,
-		Args: argsFromUsage,
+		Short: "Disable agents, and stop their peers now or at a deadline",
+		Long: `Disable agents, and stop the peers that are still on them at a deadline. Their
+beads run elsewhere, and spend no attempt. A run's peers are not replaced.
+"heddle agents enable" ends the drain.`,
+		Example: "  heddle agents drain lab-1 --deadline 10m",
+		Args:    console.IDArgs(1, console.Unlimited),
 		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
-			return each(c, ids, func(id string) (*client.Agent, error) {
+			return each(ctx, c, ids, func(id string) (*client.Agent, error) {
 				reply, err := api.DrainAgentWithResponse(ctx, id, client.DrainRequest{Deadline: deadline.String()})
 				if err != nil {
 					return nil, err
 				}
 				return reply.JSON200, nil
 			}, func(a *client.Agent) {
-				c.Confirmf("Draining %s, which holds %s; what is left at %s is stopped", a.ID, console.Count(a.Occupied, "peer"), formatLocalTime(a.DrainAt))
+				c.Confirmf("Draining %s, which holds %s; what is left at %s is stopped", a.ID, console.Count(a.Occupied, "peer"), beadview.PreciseTime(a.DrainAt))
 			})
 		}),
 	}
-	cmd.Flags().DurationVar(&deadline, "deadline", 0, "how long peers have to end by themselves, such as 10m (default: stop them now)")
+	console.DurationFlag(cmd.Flags(), &deadline, "deadline", "give peers this `duration` to end by themselves, such as 10m (default: stop them now)")
 	return cmd
 }
 
@@ -235,12 +242,11 @@ func (c commands) forget() *cobra.Command {
 	return &cobra.Command{
 		Use:   "forget AGENT…",
 		Short: "Forget hosts that are gone for good, and free their slots",
-		Long: `Forget hosts that are gone for good, and free their slots.
-
-Their peers count as lost. An agent that still reports cannot be forgotten.`,
-		Args: argsFromUsage,
+		Long: `Forget hosts that are gone for good, and free their slots. Their peers count as
+lost. An agent that is online cannot be forgotten.`,
+		Args: console.IDArgs(1, console.Unlimited),
 		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
-			return each(c, ids, func(id string) (string, error) {
+			return each(ctx, c, ids, func(id string) (string, error) {
 				_, err := api.ForgetAgentWithResponse(ctx, id)
 				return id, err
 			}, func(id string) { c.Confirmf("Forgot %s", id) })

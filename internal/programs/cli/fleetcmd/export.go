@@ -14,23 +14,28 @@ import (
 )
 
 func (c commands) export() *cobra.Command {
-	var format, dir string
+	format := client.ExportRunParamsFormat("jsonl")
+	var dir string
 	var phases, force bool
 	var cmd *cobra.Command
 	cmd = &cobra.Command{
 		Use:   "export RUN",
-		Short: "Print each peer's agent, drawn lifetime, times and outcome, as JSON lines or CSV",
-		Args:  argsFromUsage,
+		Short: "Print a record of each of a run's peers, as JSON lines or CSV",
+		Long: `Print a record of each of a run's peers: its agent, its drawn lifetime, the
+times of its states, and its outcome.`,
+		Example: `  heddle runs export 1 --format csv > peers.csv
+  heddle runs export 1 --files results`,
+		Args: console.IDArgs(1, 1),
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
-			if format != "jsonl" && (format != "csv" || c.JSON) {
-				return fmt.Errorf("--format is %q: use jsonl or, without --json, csv", format)
+			if c.JSON && format == "csv" {
+				return errors.New("--json and --format csv do not go together: give one of them")
 			}
 			if cmd.Flags().Changed("files") || force {
 				if err := c.exportFiles(ctx, api, args[0], dir, force); err != nil {
 					return err
 				}
 			}
-			params := &client.ExportRunParams{Format: new(client.ExportRunParamsFormat(format))}
+			params := &client.ExportRunParams{Format: &format}
 			if phases {
 				params.Rows = new(client.ExportRunParamsRowsPhases)
 			}
@@ -42,10 +47,12 @@ func (c commands) export() *cobra.Command {
 			return c.copyExport(reply.Body)
 		}),
 	}
-	cmd.Flags().StringVar(&format, "format", "jsonl", "jsonl or csv")
-	cmd.Flags().BoolVar(&phases, "phases", false, "print each phase's name and times instead")
+	console.ChoiceFlag(cmd, &format, "format", "", "print in this `format`, where json and jsonl (the default) are the same", map[string]client.ExportRunParamsFormat{
+		"csv": "csv", "json": "jsonl", "jsonl": "jsonl",
+	})
+	cmd.Flags().BoolVar(&phases, "phases", false, "print a record of each phase instead")
 	cmd.Flags().StringVar(&dir, "files", "", "also download the files that its peers left, into GROUP-INDEX under this `folder`")
-	cmd.Flags().BoolVar(&force, "force", false, "with --files: replace local files that differ")
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "with --files: replace local files that differ")
 	return cmd
 }
 

@@ -18,49 +18,48 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
-// maxFileWarnings bounds what is said of a run's or a matrix's folders, of which there may be thousands.
+// maxFileWarnings limits the warnings about a run's or a matrix's folders, of which there may be thousands.
 const maxFileWarnings = 25
 
 func (c commands) files() *cobra.Command {
 	var dir string
-	var attempt uint16
+	var attempt int
 	var force bool
 	cmd := &cobra.Command{
 		Use:   "files PEER|BEAD",
 		Short: "List or download the files that a bead or a peer left",
-		Long: `List the files that were left in HEDDLE_OUTPUT_DIR or, with -o, download them.
-A number names a peer, and anything else a bead.
+		Long: `List the files that a worker left in HEDDLE_OUTPUT_DIR or, with -o, download
+them. A number names a peer, and anything else a bead.
 
-A closed bead's files are those of the attempt that closed it, and another bead's
-are those of its last attempt. A matrix has a folder for each closed child.
+A closed bead's files are those of the attempt that closed it, and any other
+bead's are those of its last attempt. A matrix has a folder for each closed
+child.
 
-A download checks each file's sum, and skips the files that are there already. If
-the folder has a different file of the same name, nothing is written.`,
+A download verifies each file, and skips those that are there already. If the
+folder has a different file of the same name, nothing is written without
+--force.`,
 		Example: "  heddle files train\n  heddle files train -o results\n  heddle files fetch --attempt 2",
-		Args:    argsFromUsage,
+		Args:    console.IDArgs(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("output") && dir == "" || force && dir == "" {
 				return errors.New("name the folder to download into, as in -o results")
 			}
-			if cmd.Flags().Changed("attempt") && attempt == 0 {
-				return errors.New("--attempt counts from 1")
-			}
 			return c.reading(func(ctx context.Context, api *client.Client, args []string) error {
-				folders, err := c.findFolders(ctx, api, args[0], int(attempt))
+				folders, err := c.findFolders(ctx, api, args[0], attempt)
 				if err != nil {
 					return err
 				}
-				return c.deliverFiles(ctx, api, folders, dir, force)
+				return c.listOrDownload(ctx, api, folders, dir, force)
 			})(cmd, args)
 		},
 	}
 	cmd.Flags().StringVarP(&dir, "output", "o", "", "download them into this `folder`")
-	cmd.Flags().Uint16Var(&attempt, "attempt", 0, "for a bead: the files of this attempt, from 1")
-	cmd.Flags().BoolVar(&force, "force", false, "replace local files that differ")
+	attemptFlag(cmd, &attempt)
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "replace local files that differ")
 	return cmd
 }
 
-// findFolders returns the folders of a peer or a bead. It warns if they may not be what a person takes them for.
+// findFolders returns the folders of a peer or a bead. It warns if a bead's are stale, or are not its final ones.
 func (c commands) findFolders(ctx context.Context, api *client.Client, id string, attempt int) ([]client.FileFolder, error) {
 	if peer.ParseID(id) != 0 && attempt == 0 {
 		reply, err := api.ListPeerFilesWithResponse(ctx, id, &client.ListPeerFilesParams{Limit: new(1)})
@@ -69,13 +68,11 @@ func (c commands) findFolders(ctx context.Context, api *client.Client, id string
 		}
 		return []client.FileFolder{reply.JSON200.Folder}, nil
 	}
-	_, project, err := c.OpenProject(ctx, c.Reader)
-	if errors.Is(err, console.ErrNoProject) {
-		return nil, fmt.Errorf("%q is not a peer's number, and a bead needs a project: %w", id, err)
-	} else if err != nil {
+	project, err := c.projectOfBead(ctx, id)
+	if err != nil {
 		return nil, err
 	}
-	b, err := tracker.Project{API: api, Name: project}.Find(ctx, id)
+	b, err := project.Find(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +80,7 @@ func (c commands) findFolders(ctx context.Context, api *client.Client, id string
 	if attempt > 0 {
 		params.Attempt = &attempt
 	}
-	folders, err := client.Collect(api.BeadFiles(ctx, project, b.ID, params), 0)
+	folders, err := client.Collect(api.BeadFiles(ctx, project.Name, b.ID, params), 0)
 	if err != nil || attempt > 0 {
 		return folders, err
 	}
@@ -91,9 +88,9 @@ func (c commands) findFolders(ctx context.Context, api *client.Client, id string
 		c.Warnf("%s", caveat)
 	}
 	if len(folders) == 0 {
-		return folders, c.hintAtOtherAttempt(ctx, api, project, b.ID)
+		return folders, c.hintAtOtherAttempt(ctx, api, project.Name, b.ID)
 	}
-	return folders, c.warnIfStale(ctx, api, project, b)
+	return folders, c.warnIfStale(ctx, api, project.Name, b)
 }
 
 // warnIfStale says if the bead is stale or, for a matrix, any of its children.
@@ -180,8 +177,8 @@ func (c commands) warnOfUnstored(run *client.Run, folders []client.FileFolder) {
 	}
 }
 
-// deliverFiles lists the folders' files or, given a folder, downloads them.
-func (c commands) deliverFiles(ctx context.Context, api *client.Client, folders []client.FileFolder, dir string, force bool) error {
+// listOrDownload lists the folders' files or, given a folder, downloads them.
+func (c commands) listOrDownload(ctx context.Context, api *client.Client, folders []client.FileFolder, dir string, force bool) error {
 	list, err := download.List(ctx, api, folders)
 	if err != nil {
 		return err
@@ -192,9 +189,13 @@ func (c commands) deliverFiles(ctx context.Context, api *client.Client, folders 
 	case len(list) == 0 && deleted != nil:
 		return deleted
 	case dir == "":
-		err = table(c, list, "No files.", []string{"SIZE", "SHA-256", "PATH"}, func(f download.File) []any {
-			return []any{files.Size(f.Size), fmt.Sprintf("%.12s", f.Sha256), f.Path}
-		})
+		err = listing[download.File]{
+			none:   "No files.",
+			header: []string{"SIZE", "SHA-256", "PATH"},
+			row: func(f download.File) []any {
+				return []any{files.Size(f.Size), fmt.Sprintf("%.12s", f.Sha256), f.Path}
+			},
+		}.print(c, list)
 		return errors.Join(err, deleted)
 	}
 	done, err := saveFiles(ctx, api, list, dir, force)

@@ -71,7 +71,7 @@ func TestFilesListsAndDownloadsABeadsAnAttemptsOrAPeers(t *testing.T) {
 	if got := gjson.Get(s.ok("files --json "+closer.ID), "1.[path,size,peerId]").Raw; got != `["sub/out.txt",5,"`+closer.ID+`"]` {
 		t.Errorf("a script got %s", got)
 	}
-	s.ok("show a --project p", "^Files: 3 files, 6 B, with notes; `heddle files a` has more")
+	s.ok("show a --project p", "^Files: 3 files, 6 B, with notes; `heddle files a --project p` has more")
 	s.ok("peers show "+closer.ID, "^Files 3 files, 6 B")
 
 	dir := filepath.Join(t.TempDir(), "new", "folder")

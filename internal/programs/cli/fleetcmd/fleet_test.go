@@ -16,7 +16,7 @@ import (
 
 func TestAgentsShowWhereTheirCapacityComesFromAndWhetherItIsApplied(t *testing.T) {
 	s := newShell(t)
-	s.ok("agents", "No agent has registered")
+	s.ok("agents", "^No agents")
 	s.ok("agents --json", `^\[\]$`)
 	a := s.Agent("lab-1", 4, func(r *client.Registration) { r.Labels = []string{"gpu\x1b[2J"} })
 	s.Run("{action: join, count: 3, parallel: true, peer: {image: x}}")
@@ -156,6 +156,6 @@ func TestATokensSecretIsAllThatAScriptCaptures(t *testing.T) {
 	}
 	s.ok("token revoke "+gjson.Get(s.ok("token list --json"), "0.id").String(), "Revoked")
 	s.ok("token", "No tokens")
-	s.fails("token create", `"role" not set`)
-	s.fails("token create --role member --expires-in soon", `"soon" is not a duration`)
+	s.fails("token create", "give the token a role with --role")
+	s.fails("token create --role member --expires-in soon", `"soon".*write a length of time`)
 }

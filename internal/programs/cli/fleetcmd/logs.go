@@ -12,33 +12,35 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 func (c commands) logs() *cobra.Command {
 	var follow bool
-	var tail uint
+	var tail int
 	var want beadPeer
 	cmd := &cobra.Command{
 		Use:   "logs PEER|BEAD",
-		Short: "Print what a peer, or a bead's last attempt, has printed",
-		Long: `Print what a peer has printed, up to its last 128 MiB. A number names a peer;
-anything else names a bead, and stands for its last attempt.
+		Short: "Print the output of a peer, or of a bead's last attempt",
+		Long: `Print a peer's output, up to its last 128 MiB. A number names a peer, and
+anything else a bead, which stands for its last attempt.
 
-Into a pipe or a file, the output goes byte for byte. Wherever some was dropped,
-a line that starts with "[heddle:" says how much, and why.`,
-		Args: argsFromUsage,
+Into a pipe or a file, the output goes byte for byte, with or without --json.
+Wherever some was dropped, a line that starts with "[heddle:" says how much, and
+why.`,
+		Example: `  heddle logs app-a1b --follow
+  heddle logs app-a1b --gate
+  heddle logs 42 --tail 100`,
+		Args: console.IDArgs(1, 1),
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) (err error) {
 			id := args[0]
 			if peer.ParseID(id) == 0 || want != (beadPeer{}) {
-				id, err = c.findPeer(ctx, api, id, want)
+				id, err = c.findPeer(ctx, id, want)
 				if err != nil {
 					return err
 				}
 			}
-			params := client.GetPeerLogsParams{Follow: &follow}
-			if tail > 0 {
-				params.Tail = new(int(tail))
-			}
+			params := client.GetPeerLogsParams{Follow: &follow, Tail: ptr.NilIfZero(tail)}
 			reply, err := api.GetPeerLogs(ctx, id, &params)
 			if err != nil {
 				return err
@@ -51,8 +53,8 @@ a line that starts with "[heddle:" says how much, and why.`,
 		}),
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the peer has ended")
-	cmd.Flags().UintVarP(&tail, "tail", "n", 0, "start this many lines from the end")
-	cmd.Flags().UintVar(&want.attempt, "attempt", 0, "for a bead: this attempt, from 1, and not the last")
+	console.NumberFlag(cmd.Flags(), &tail, "tail", "n", "start this `number` of lines from the end; 0 for all", 0)
+	attemptFlag(cmd, &want.attempt)
 	cmd.Flags().BoolVar(&want.gate, "gate", false, "for a bead: the last gate that tested its change")
 	cmd.Flags().BoolVar(&want.review, "review", false, "for a bead: the last review of its change")
 	cmd.MarkFlagsMutuallyExclusive("gate", "review")
@@ -61,7 +63,7 @@ a line that starts with "[heddle:" says how much, and why.`,
 
 // beadPeer says which of a bead's peers is meant.
 type beadPeer struct {
-	attempt      uint // 0 stands for the last.
+	attempt      int // 0 stands for the last.
 	gate, review bool
 }
 
@@ -77,12 +79,26 @@ func (want beadPeer) judge() landing.CheckKind {
 }
 
 // findPeer returns the id of the bead's last peer that is as wanted.
-func (c commands) findPeer(ctx context.Context, api *client.Client, bead string, want beadPeer) (id string, err error) {
-	_, project, err := c.OpenProject(ctx, c.Reader)
-	if errors.Is(err, console.ErrNoProject) {
-		return "", fmt.Errorf("%q is not a peer's number, and a bead needs a project: %w", bead, err)
-	} else if err != nil {
+func (c commands) findPeer(ctx context.Context, bead string, want beadPeer) (string, error) {
+	project, err := c.projectOfBead(ctx, bead)
+	if err != nil {
 		return "", err
 	}
-	return tracker.Project{API: api, Name: project}.FindPeer(ctx, bead, tracker.PeerQuery{Attempt: int(want.attempt), Judge: want.judge()})
+	if err := project.ResolveEvenIfDeleted(ctx, &bead); err != nil {
+		return "", err
+	}
+	return project.FindPeer(ctx, bead, tracker.PeerQuery{Attempt: want.attempt, Judge: want.judge()})
+}
+
+// projectOfBead opens the project for a PEER|BEAD argument that names a bead.
+func (c commands) projectOfBead(ctx context.Context, arg string) (tracker.Project, error) {
+	api, name, err := c.OpenProject(ctx, c.Reader)
+	if errors.Is(err, console.ErrNoProject) {
+		err = fmt.Errorf("%q is not a peer's number, and a bead needs a project: %w", arg, err)
+	}
+	return tracker.Project{API: api, Name: name}, err
+}
+
+func attemptFlag(cmd *cobra.Command, attempt *int) {
+	console.NumberFlag(cmd.Flags(), attempt, "attempt", "", "for a bead: the attempt with this `number`, counted from 1", 1)
 }

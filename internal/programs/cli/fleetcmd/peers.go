@@ -17,24 +17,29 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 func (c commands) peers() *cobra.Command {
-	return commandGroup("peers", "peer", "List and stop containers and host processes", c.listPeers(), c.showPeer(), c.stopPeers())
+	return console.Noun(&cobra.Command{
+		Use:     "peers",
+		Aliases: []string{"peer"},
+		Short:   "List and stop the containers and host processes that agents run",
+	}, c.listPeers(), c.showPeer(), c.stopPeers())
 }
 
 func (c commands) listPeers() *cobra.Command {
 	var agent, run, group, bead string
 	var all bool
-	var limit uint
+	var limit int
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List the peers that hold a slot, oldest first",
-		Long:  "List the peers that hold a slot, oldest first: those of the whole fleet, unless a flag or --project narrows it.",
-		Args:  argsFromUsage,
+		Long: `List the peers that hold a slot, oldest first. The list covers the whole fleet,
+unless a flag, --project or HEDDLE_PROJECT narrows it.`,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, _ []string) (err error) {
 			params := client.ListPeersParams{
-				Agent: nilIfZero(agent), Run: nilIfZero(run), Group: nilIfZero(group), Bead: nilIfZero(bead), Holding: new(!all), Limit: new(client.MaxLimit),
+				Agent: ptr.NilIfZero(agent), Run: ptr.NilIfZero(run), Group: ptr.NilIfZero(group), Bead: ptr.NilIfZero(bead), Holding: new(!all), Limit: new(client.MaxLimit),
 			}
 			project := ""
 			if bead != "" {
@@ -42,11 +47,14 @@ func (c commands) listPeers() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				if err := (tracker.Project{API: api, Name: project}).ResolveEvenIfDeleted(ctx, params.Bead); err != nil {
+					return err
+				}
 			} else if run == "" && group == "" {
 				project = c.NamedProject()
 			}
-			params.Project = nilIfZero(project)
-			peers, err := client.Collect(api.Peers(ctx, params), int(limit))
+			params.Project = ptr.NilIfZero(project)
+			peers, err := client.Collect(api.Peers(ctx, params), limit)
 			if err != nil {
 				return err
 			}
@@ -54,26 +62,31 @@ func (c commands) listPeers() *cobra.Command {
 			if !all {
 				none = "No peer holds a slot. --all lists removed ones too."
 			}
-			return table(c, peers, none, []string{"PEER", "AGENT", "FOR", "STATE", "RAN", "OUTPUT", "ADDRESS", "FILES", "OUTCOME"}, func(p client.Peer) []any {
-				return []any{p.ID, p.AgentID, purpose(p), c.peerState(p), ran(p), lastPrinted(p), p.Address, filetext.OfPeer(p), outcomeAndRemoval(p)}
-			})
+			return listing[client.Peer]{
+				none:   none,
+				header: []string{"PEER", "AGENT", "FOR", "STATE", "RAN", "OUTPUT", "ADDRESS", "FILES", "OUTCOME"},
+				row: func(p client.Peer) []any {
+					return []any{p.ID, p.AgentID, purpose(p), c.peerState(p), ran(p), lastPrinted(p), p.Address, filetext.OfPeer(p), outcomeAndRemoval(p)}
+				},
+				endsInDetail: true,
+			}.print(c, peers)
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&agent, "agent", "", "keep the peers on this `agent`")
-	flags.StringVar(&run, "run", "", "keep the peers of this `run`")
-	flags.StringVar(&group, "group", "", "keep the peers of this `group` of a run")
-	flags.StringVar(&bead, "bead", "", "keep the attempts at this `bead`, and their reviews and gates")
+	flags.StringVar(&agent, "agent", "", "only peers on this `agent`")
+	flags.StringVar(&run, "run", "", "only peers of this `run`")
+	flags.StringVar(&group, "group", "", "only peers of this `group` of a run")
+	flags.StringVar(&bead, "bead", "", "only the attempts at this `bead`, and their reviews and gates")
 	flags.BoolVarP(&all, "all", "a", false, "list removed peers too")
-	flags.UintVarP(&limit, "limit", "n", 0, "list only this many; 0 for all")
+	console.LimitFlag(flags, &limit, "peers")
 	return cmd
 }
 
 func (c commands) showPeer() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show PEER",
-		Short: "Show a peer, with what it ran and the time of each change",
-		Args:  argsFromUsage,
+		Short: "Show a peer, with what it ran and the time of each state",
+		Args:  console.IDArgs(1, 1),
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			reply, err := api.GetPeerWithResponse(ctx, args[0])
 			if err != nil {
@@ -95,13 +108,13 @@ func (c commands) showPeer() *cobra.Command {
 					{"GPUs", strings.Join(p.Gpus, ", ")},
 					{"Lifetime", lifetime},
 					{"Files", filetext.OfPeer(p)},
-					{"Reserved", formatLocalTime(p.ReservedAt)},
-					{"Starting", formatLocalTime(p.StartingAt)},
-					{"Running", formatLocalTime(p.RunningAt)},
-					{"Last printed", formatLocalTime(p.LastOutputAt)},
-					{"Stopping", formatLocalTime(p.StoppingAt)},
-					{"Exited", formatLocalTime(p.ExitedAt)},
-					{"Removed", formatLocalTime(p.RemovedAt)},
+					{"Reserved", beadview.PreciseTime(p.ReservedAt)},
+					{"Starting", beadview.PreciseTime(p.StartingAt)},
+					{"Running", beadview.PreciseTime(p.RunningAt)},
+					{"Last printed", beadview.PreciseTime(p.LastOutputAt)},
+					{"Stopping", beadview.PreciseTime(p.StoppingAt)},
+					{"Exited", beadview.PreciseTime(p.ExitedAt)},
+					{"Removed", beadview.PreciseTime(p.RemovedAt)},
 				})
 				c.printRan(p)
 				c.printSection("Outcome", outcome(p))
@@ -167,7 +180,7 @@ func ran(p client.Peer) string {
 	if p.RunningAt.IsZero() {
 		return ""
 	}
-	return formatDuration(cmp.Or(p.ExitedAt, time.Now()).Sub(p.RunningAt))
+	return beadview.PreciseDuration(cmp.Or(p.ExitedAt, time.Now()).Sub(p.RunningAt))
 }
 
 func lastPrinted(p client.Peer) string {
@@ -204,13 +217,13 @@ func outcomeAndRemoval(p client.Peer) string {
 func (c commands) stopPeers() *cobra.Command {
 	return &cobra.Command{
 		Use:   "stop PEER…",
-		Short: "Ask for peers to be stopped and removed",
-		Long: `Ask for peers to be stopped and removed. Their slots are free once their agents confirm.
-
-A bead's peer spends no attempt, and the bead runs again. A run's peer is not replaced.`,
-		Args: argsFromUsage,
+		Short: "Stop and remove peers",
+		Long: `Stop and remove peers. Their slots are free once their agents confirm. A bead's
+peer spends no attempt, and the bead runs again; "heddle cancel" keeps it from
+running. A run's peer is not replaced.`,
+		Args: console.IDArgs(1, console.Unlimited),
 		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
-			return each(c, ids, func(id string) (*client.Peer, error) {
+			return each(ctx, c, ids, func(id string) (*client.Peer, error) {
 				reply, err := api.StopPeerWithResponse(ctx, id)
 				if err != nil {
 					return nil, err
@@ -218,7 +231,7 @@ A bead's peer spends no attempt, and the bead runs again. A run's peer is not re
 				return reply.JSON202, nil
 			}, func(p *client.Peer) {
 				if p.State == client.PeerStateRemoved {
-					c.Confirmf("Peer %s is removed already", p.ID)
+					c.Infof("Peer %s is removed already, so nothing changed.", p.ID)
 				} else {
 					c.Confirmf("Stopping peer %s on %s", p.ID, p.AgentID)
 				}

@@ -6,16 +6,21 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
 const barWidth = 16
 
-func title(run *client.Run) string {
+// title names a run within a sentence, and heading at its start.
+func title(run *client.Run) string   { return "run " + idAndName(run) }
+func heading(run *client.Run) string { return "Run " + idAndName(run) }
+
+func idAndName(run *client.Run) string {
 	if run.Name == "" {
-		return "run " + run.ID
+		return run.ID
 	}
-	return "run " + run.ID + " (" + run.Name + ")"
+	return run.ID + " (" + run.Name + ")"
 }
 
 func totals(run *client.Run) (sum client.GroupProgress) {
@@ -58,7 +63,7 @@ func (c commands) runState(state client.RunState) console.Safe {
 // it keeps the first groups, and the phases around the last that has begun.
 func (c commands) renderRun(run *client.Run, rows int) []console.Safe {
 	lines := []console.Safe{console.Sprintf("%s  %s  %s  %s",
-		c.Paint(console.Bold, "R"+title(run)[1:]), c.runState(run.State), took(run), c.Paint(console.Dim, console.Sprintf("seed %d", run.Seed)))}
+		c.Paint(console.Bold, heading(run)), c.runState(run.State), took(run), c.Paint(console.Dim, console.Sprintf("seed %d", run.Seed)))}
 
 	groups := run.Groups[:min(len(run.Groups), max(rows-len(run.Phases), rows/3))]
 	shown := min(len(run.Phases), rows-len(groups))
@@ -98,7 +103,7 @@ func phaseTitle(phase client.PhaseProgress) string {
 
 // phaseTimes says when a phase began and ended, counted from the start of its run. A run that an earlier version stored has no times.
 func phaseTimes(run *client.Run, phase client.PhaseProgress) string {
-	started, ended := formatDuration(phase.StartedAt.Sub(run.CreatedAt)), formatDuration(phase.EndedAt.Sub(run.CreatedAt))
+	started, ended := beadview.PreciseDuration(phase.StartedAt.Sub(run.CreatedAt)), beadview.PreciseDuration(phase.EndedAt.Sub(run.CreatedAt))
 	switch {
 	case phase.StartedAt.IsZero():
 		return ""

@@ -10,20 +10,25 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/support/yamldoc"
 )
 
 func (c commands) runs(rerun *cobra.Command) *cobra.Command {
-	return commandGroup("runs", "scenarios", "Start, follow and stop runs of scenarios",
-		c.listRuns(), c.startRun(), rerun, c.validate(), c.showRun(), c.timeline(), c.showScenario(), c.watchRun(), c.stopRun(), c.export())
+	return console.Noun(&cobra.Command{
+		Use:     "runs",
+		Aliases: []string{"scenarios"},
+		Short:   "Start, follow and stop runs of scenarios",
+	}, c.listRuns(), c.startRun(), rerun, c.validate(), c.showRun(), c.timeline(), c.showScenario(), c.watchRun(), c.stopRun(), c.export())
 }
 
 func (c commands) validate() *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate FILE",
-		Short: "Check a scenario without starting it; this needs no controller",
-		Args:  argsFromUsage,
+		Short: "Check a scenario without starting it",
+		Long:  "Check a scenario without starting it. This needs no controller.",
+		Args:  console.Args(1, 1),
 		RunE:  func(cmd *cobra.Command, args []string) error { return CheckScenario(cmd.Context(), c.Console, args[0]) },
 	}
 }
@@ -33,50 +38,56 @@ func (c commands) startRun() *cobra.Command {
 	var launch Launch
 	cmd := &cobra.Command{
 		Use:   "start FILE",
-		Short: "Start a scenario, in YAML or JSON; - reads standard input",
-		Args:  argsFromUsage,
+		Short: "Start a run of a scenario",
+		Long: `Start a run of a scenario, which is a YAML or JSON file, or - for stdin. The run
+goes on after this command ends, so it needs a controller that stays up.
+"heddle run FILE" also starts a local stack if there is none.`,
+		Example: "  heddle runs start churn.yaml --seed 7 --wait",
+		Args:    console.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			launch.Path = args[0]
 			return c.startAndReport(cmd.Context(), launch, wait)
 		},
 	}
-	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "then do as watch does")
+	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "follow the run to its end, and exit 1 unless it completes")
 	launch.AddSeedFlag(cmd)
 	return cmd
 }
 
 func (c commands) listRuns() *cobra.Command {
-	var limit uint
+	limit := 50
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List runs, newest first",
-		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, _ []string) error {
-			page := min(cmp.Or(int(limit), client.MaxLimit), client.MaxLimit)
-			runs, err := client.Collect(api.Runs(ctx, client.ListRunsParams{Limit: &page}), int(limit))
+			page := min(cmp.Or(limit, client.MaxLimit), client.MaxLimit)
+			runs, err := client.Collect(api.Runs(ctx, client.ListRunsParams{Limit: &page}), limit)
 			if err != nil {
 				return err
 			}
-			return table(c, runs, "No runs. `heddle runs start FILE` starts one.",
-				[]string{"RUN", "NAME", "STATE", "PHASES", "JOINED", "HOLDING", "STARTED", "TOOK", "ERROR"},
-				func(r client.Run) []any {
+			return listing[client.Run]{
+				none:   "No runs. `heddle runs start FILE` starts one.",
+				header: []string{"RUN", "NAME", "STATE", "PHASES", "JOINED", "HOLDING", "STARTED", "TOOK", "ERROR"},
+				row: func(r client.Run) []any {
 					sum := totals(&r)
 					return []any{
 						r.ID, r.Name, c.runState(r.State), fmt.Sprintf("%d/%d", phasesDone(&r), len(r.Phases)),
-						fmt.Sprintf("%d/%d", sum.Reserved, sum.Planned), sum.Holding, formatLocalTime(r.CreatedAt), took(&r), r.Error,
+						fmt.Sprintf("%d/%d", sum.Reserved, sum.Planned), sum.Holding, beadview.PreciseTime(r.CreatedAt), took(&r), r.Error,
 					}
-				})
+				},
+				endsInDetail: true,
+			}.print(c, runs)
 		}),
 	}
-	cmd.Flags().UintVarP(&limit, "limit", "n", 50, "list only this many; 0 for all")
+	console.LimitFlag(cmd.Flags(), &limit, "runs")
 	return cmd
 }
 
 func (c commands) showRun() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show RUN",
-		Short: "Show a run's phases, their times, its groups, and what it waits for",
-		Args:  argsFromUsage,
+		Short: "Show a run's phases and groups, and what it waits for",
+		Args:  console.IDArgs(1, 1),
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			reply, err := api.GetRunWithResponse(ctx, args[0])
 			if err != nil {
@@ -98,9 +109,10 @@ func (c commands) showRun() *cobra.Command {
 func (c commands) showScenario() *cobra.Command {
 	return &cobra.Command{
 		Use:   "scenario RUN",
-		Short: "Print what a run ran, with its seed, as a file that can be started again",
-		Long:  "Print what a run ran, with its seed, as a file that can be started again. Only an admin sees the values of a peer's env and files.",
-		Args:  argsFromUsage,
+		Short: "Print a run's scenario, with its seed",
+		Long: `Print a run's scenario, with its seed, as a file that can be started again. Only
+an admin sees the values of a peer's env and files.`,
+		Args: console.IDArgs(1, 1),
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			reply, err := api.GetRunScenarioWithResponse(ctx, args[0])
 			if err != nil {
@@ -118,18 +130,15 @@ func (c commands) showScenario() *cobra.Command {
 func (c commands) watchRun() *cobra.Command {
 	return &cobra.Command{
 		Use:   "watch RUN",
-		Short: "Show a run's progress to its end, and exit 1 unless it completes",
-		Long:  "Show a run's progress to its end, and exit 1 unless it completes. Interrupting this leaves the run going.",
-		Args:  argsFromUsage,
-		RunE:  func(cmd *cobra.Command, args []string) error { return c.watchToEnd(cmd.Context(), args[0], nil, nil) },
+		Short: "Follow a run to its end",
+		Long: `Show a run's progress to its end, and exit 1 unless it completes. Ctrl-C leaves
+the run going.`,
+		Args: console.IDArgs(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error { return c.watchToEnd(cmd.Context(), args[0], nil, nil) },
 	}
 }
 
-func (c commands) stop(ctx context.Context, id string) (*client.Run, error) {
-	api, err := c.Writer(ctx)
-	if err != nil {
-		return nil, err
-	}
+func stop(ctx context.Context, api *client.Client, id string) (*client.Run, error) {
 	reply, err := api.StopRunWithResponse(ctx, id)
 	if err != nil {
 		return nil, err
@@ -141,26 +150,31 @@ func (c commands) stopRun() *cobra.Command {
 	var wait bool
 	cmd := &cobra.Command{
 		Use:   "stop RUN…",
-		Short: "Stop runs and remove their peers, or those that a finished run left",
-		Args:  argsFromUsage,
-		RunE: func(cmd *cobra.Command, ids []string) error {
-			return each(c, ids, func(id string) (*client.Run, error) {
-				run, err := c.stop(cmd.Context(), id)
-				if err != nil || !wait {
-					return run, err
-				}
-				return c.awaitPeersRemoved(cmd.Context(), run)
-			}, func(run *client.Run) {
-				if allPeersRemoved(run) {
-					c.Confirmf("No peers are left of %s; its state is %s", title(run), run.State)
-				} else {
-					c.Confirmf("Stopping %s: the agents have %s to remove", title(run), console.Count(totals(run).Holding, "peer"))
-				}
-			})
-		},
+		Short: "Stop runs, and remove their peers",
+		Long: `Stop runs, and remove their peers. For a run that has ended, remove the peers
+that it left.`,
+		Args: console.IDArgs(1, console.Unlimited),
+		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
+			// All are told to stop first, since the wait for one never ends if its host is gone.
+			runs, failure := console.Each(ctx, c.Console, ids, func(id string) (*client.Run, error) { return stop(ctx, api, id) })
+			if wait {
+				var err error
+				runs, err = console.Each(ctx, c.Console, runs, func(run *client.Run) (*client.Run, error) { return c.awaitPeersRemoved(ctx, run) })
+				failure = cmp.Or(err, failure)
+			}
+			return console.PrintEach(c.Console, runs, failure, c.confirmStop)
+		}),
 	}
 	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "return only when the agents have removed the peers")
 	return cmd
+}
+
+func (c commands) confirmStop(run *client.Run) {
+	if allPeersRemoved(run) {
+		c.Confirmf("No peers are left of %s; its state is %s", title(run), run.State)
+	} else {
+		c.Confirmf("Stopping %s: the agents have %s to remove", title(run), console.Count(totals(run).Holding, "peer"))
+	}
 }
 
 // awaitPeersRemoved waits until the run's peers are removed. It says so if that takes long, since it never ends if a host is gone.
@@ -179,5 +193,5 @@ func ended(run *client.Run) bool           { return !run.EndedAt.IsZero() }
 func allPeersRemoved(run *client.Run) bool { return ended(run) && totals(run).Holding == 0 }
 
 func took(run *client.Run) string {
-	return formatDuration(cmp.Or(run.EndedAt, time.Now()).Sub(run.CreatedAt))
+	return beadview.PreciseDuration(cmp.Or(run.EndedAt, time.Now()).Sub(run.CreatedAt))
 }

@@ -109,6 +109,19 @@ func TestWatchingInAPipeSaysWhyNothingStartsAndOutlastsTheController(t *testing.
 	s.Get("/agents/a").Has("occupied", 0)
 }
 
+func TestStoppingSeveralRunsStopsAllBeforeItWaitsForAny(t *testing.T) {
+	s := newShell(t)
+	a := s.Agent("a", 2)
+	for range 2 {
+		s.Run("{action: join, group: g, count: 1, peer: {image: x}}", "{action: wait, duration: 1h}")
+	}
+	a.AwaitCount(2)
+	stop := s.begin("runs stop 1 2 --wait")
+	s.Await("/runs/2", "state", "stopping") // The agent has yet to remove the first run's peer.
+	a.Work(controllertest.Linger)
+	stop.ends(0, "No peers are left of run 1", "No peers are left of run 2")
+}
+
 func TestWatchingOnATerminalRedrawsOnePictureThatFits(t *testing.T) {
 	s := newShell(t)
 	screen, terminal, err := pty.Open()
@@ -224,5 +237,5 @@ func TestAnExportHasTheSamePeersAsJSONLinesAndAsCSV(t *testing.T) {
 		}
 	}
 	s.fails("runs export 2", `there is no run "2"`)
-	s.fails("runs export 1 --format xml", "use jsonl or")
+	s.fails("runs export 1 --format xml", "choose one of csv, json, jsonl")
 }

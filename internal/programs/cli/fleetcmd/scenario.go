@@ -32,7 +32,11 @@ func RunScenario(ctx context.Context, con *console.Console, launch Launch, shoul
 	if ctx.Err() == nil {
 		return run.ID, err
 	}
-	if _, err := c.stop(context.WithoutCancel(ctx), run.ID); err != nil {
+	api, err := c.Writer(context.WithoutCancel(ctx))
+	if err == nil {
+		_, err = stop(context.WithoutCancel(ctx), api, run.ID)
+	}
+	if err != nil {
 		return run.ID, fmt.Errorf("%s goes on, as it could not be stopped: %w", title(run), err)
 	}
 	c.Notef("Stopping %s.\n", title(run))
@@ -46,7 +50,7 @@ func CheckScenario(ctx context.Context, con *console.Console, path string) error
 		return err
 	}
 	return con.Result(client.ScenarioSummary{Name: s.Name, Phases: len(s.Phases), Peers: s.Peers()}, func() {
-		con.Confirmf("%s is valid: %s, %s", path, console.Count(len(s.Phases), "phase"), console.Count(s.Peers(), "peer"))
+		con.Confirmf("%s is valid: %s, %s", console.InputName(path), console.Count(len(s.Phases), "phase"), console.Count(s.Peers(), "peer"))
 	})
 }
 
@@ -79,14 +83,14 @@ func (c commands) start(ctx context.Context, path string, seed *int64) (*client.
 // load reads and checks a scenario here, where a mistake can be named by its
 // file, and a relative path be taken from that file's folder. It reads the uploads, and stores nothing.
 func (c commands) load(ctx context.Context, path string) (_ *scenario.Scenario, uploads []*upload.Upload, _ error) {
-	from, name := c.In, "stdin"
-	if path != "-" {
+	from := c.In
+	if path != console.StdinPath {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, nil, err
 		}
 		defer file.Close()
-		from, name = file, path
+		from = file
 	}
 	text, readErr := scenario.Text(from)
 	folder, err := filepath.Abs(filepath.Dir(path))
@@ -94,7 +98,7 @@ func (c commands) load(ctx context.Context, path string) (_ *scenario.Scenario, 
 		return nil, nil, err
 	}
 	packer, pinned := upload.NewPacker(folder, filepath.Base(path)), false
-	s, err := scenario.ParseWith(name, text, func(w *peer.Worker) error {
+	s, err := scenario.ParseWith(console.InputName(path), text, func(w *peer.Worker) error {
 		resolvePaths(w, folder)
 		if w.UploadID != "" || len(w.Upload) == 0 { // With its id, a scenario that was printed from a run starts as that did.
 			pinned = pinned || len(w.Upload) > 0

@@ -103,7 +103,7 @@ func (c commands) reportStuck(run *client.Run, items []client.InboxItem) error {
 	err := c.Result(run, func() {
 		c.Printf("\n%s\n", c.Paint(console.Bold, "Needs a person"))
 		inboxview.Print(c.Console, items, len(items))
-		c.Printf("\n%s %s\n", c.Paint(console.Yellow, "!"), c.Paint(console.Bold, "R"+title(run)[1:]+" is stuck, after "+took(run)))
+		c.Printf("\n%s %s\n", c.Paint(console.Yellow, "!"), c.Paint(console.Bold, heading(run)+" is stuck, after "+took(run)))
 	})
 	switch {
 	case err != nil:

@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
 func (c commands) timeline() *cobra.Command {
@@ -14,8 +16,11 @@ func (c commands) timeline() *cobra.Command {
 	var group, agent string
 	cmd := &cobra.Command{
 		Use:   "timeline RUN",
-		Short: "Show how many of each group's peers were running over time; --json also has each agent's peers",
-		Args:  argsFromUsage,
+		Short: "Chart how many of a run's peers were running over time",
+		Long: `Chart how many of each group's peers were running over time. --json also lists
+each agent's peers.`,
+		Example: "  heddle runs timeline 1 --from 10s --to 1m",
+		Args:    console.IDArgs(1, 1),
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			params := client.GetRunTimelineParams{FromMs: new(from.Milliseconds()), Group: &group, Agent: &agent}
 			if to != 0 {
@@ -29,17 +34,20 @@ func (c commands) timeline() *cobra.Command {
 			if c.JSON {
 				return c.Result(t, nil)
 			}
-			at := func(ms int64) string { return formatDuration(time.Duration(ms) * time.Millisecond) }
-			return table(c, t.Groups, "It has no such group of peers.", []string{"GROUP", "AT MOST", "FROM " + at(t.FromMs) + " TO " + at(t.ToMs)},
-				func(g client.TimelineGroup) []any {
+			at := func(ms int64) string { return beadview.PreciseDuration(time.Duration(ms) * time.Millisecond) }
+			return listing[client.TimelineGroup]{
+				none:   "No groups match.",
+				header: []string{"GROUP", "AT MOST", "FROM " + at(t.FromMs) + " TO " + at(t.ToMs)},
+				row: func(g client.TimelineGroup) []any {
 					return []any{g.Name, g.Running.Peak, sparkline(g.Running, t.FromMs, t.ToMs)}
-				})
+				},
+			}.print(c, t.Groups)
 		}),
 	}
-	cmd.Flags().DurationVar(&from, "from", 0, "begin this long after the run's start")
-	cmd.Flags().DurationVar(&to, "to", 0, "end this long after the run's start")
-	cmd.Flags().StringVar(&group, "group", "", "count only this group's peers")
-	cmd.Flags().StringVar(&agent, "agent", "", "count only this agent's peers")
+	console.DurationFlag(cmd.Flags(), &from, "from", "begin this `duration` after the run's start")
+	console.DurationFlag(cmd.Flags(), &to, "to", "end this `duration` after the run's start")
+	cmd.Flags().StringVar(&group, "group", "", "only peers of this `group`")
+	cmd.Flags().StringVar(&agent, "agent", "", "only peers on this `agent`")
 	return cmd
 }
 

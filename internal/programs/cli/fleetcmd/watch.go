@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
@@ -60,9 +61,9 @@ func (c commands) display() func(*client.Run) {
 	case c.JSON || c.Quiet:
 		return func(*client.Run) {}
 	case c.Terminal() && c.Width() > 0:
-		return (&screen{commands: c}).show
+		return (&screen{con: c}).show
 	}
-	return (&transcript{commands: c}).show
+	return (&transcript{con: c}).show
 }
 
 // PeerRemover removes the peers that an ended run has left, and returns the run as it is then: their files may fail it.
@@ -92,16 +93,17 @@ func (c commands) watchToEnd(ctx context.Context, id string, shouldGiveUp GivesU
 		return c.reportStuck(run, items)
 	}
 	if removePeers != nil && totals(run).Holding > 0 {
-		if run, err = removePeers(context.WithoutCancel(ctx), id); err != nil {
+		run, err = removePeers(context.WithoutCancel(ctx), id)
+		if err != nil {
 			return err
 		}
 	}
-	c.warnOfNotedFiles(ctx, api, id)
+	c.warnOfFileNotes(ctx, api, id)
 	return c.reportEnd(run)
 }
 
-// warnOfNotedFiles tells of outputs that were left out or renamed. The run's end is told even if they cannot be read.
-func (c commands) warnOfNotedFiles(ctx context.Context, api *client.Client, id string) {
+// warnOfFileNotes tells of outputs that were left out or renamed. The run's end is told even if they cannot be read.
+func (c commands) warnOfFileNotes(ctx context.Context, api *client.Client, id string) {
 	const most = 10
 	page, err := api.ListEventsWithResponse(ctx, &client.ListEventsParams{Run: &id, Kind: &[]string{"peer.files-noted"}, Limit: new(most)})
 	if err != nil {
@@ -130,8 +132,8 @@ func (c commands) reportEnd(run *client.Run) error {
 	})
 	switch run.State {
 	case client.RunStateFailed:
-		if left := totals(run).Holding; left > 0 && !c.Quiet {
-			c.Notef("It leaves %s; `heddle runs stop %s` removes them.\n", console.Count(left, "peer"), run.ID)
+		if left := totals(run).Holding; left > 0 {
+			c.Hintf("It leaves %s; `heddle runs stop %s` removes them.", console.Count(left, "peer"), run.ID)
 		}
 		return failure(run)
 	case client.RunStateCanceled:
@@ -145,12 +147,12 @@ func failure(run *client.Run) error { return fmt.Errorf("%s failed in %s", title
 
 // screen redraws a run's picture in place.
 type screen struct {
-	commands
+	con   commands
 	drawn []console.Safe
 }
 
 func (s *screen) show(run *client.Run) {
-	lines := s.renderRun(run, liveRows)
+	lines := s.con.renderRun(run, liveRows)
 	if slices.Equal(lines, s.drawn) {
 		return
 	}
@@ -159,15 +161,15 @@ func (s *screen) show(run *client.Run) {
 		frame.WriteString("\r" + ansi.CursorUp(len(s.drawn)) + ansi.EraseScreenBelow)
 	}
 	for _, line := range lines {
-		frame.WriteString(ansi.Truncate(string(line), s.Width(), "…") + "\n")
+		frame.WriteString(ansi.Truncate(string(line), s.con.Width(), "…") + "\n")
 	}
-	s.Printf("%s", console.Safe(frame.String()))
+	s.con.Printf("%s", console.Safe(frame.String()))
 	s.drawn = lines
 }
 
 // transcript prints what has changed, a line at a time.
 type transcript struct {
-	commands
+	con      commands
 	last     *client.Run
 	counts   []console.Safe // These are each group's counts, as last printed.
 	stuck    map[int]string // It says why each phase got no slot, as last printed.
@@ -176,18 +178,18 @@ type transcript struct {
 
 func (t *transcript) show(run *client.Run) {
 	if t.last == nil {
-		t.Printf("Following %s, seed %d\n", title(run), run.Seed)
+		t.con.Printf("Following %s, seed %d\n", title(run), run.Seed)
 		t.last = &client.Run{Phases: make([]client.PhaseProgress, len(run.Phases))}
 		t.counts, t.stuck, t.reminded = make([]console.Safe, len(run.Groups)), map[int]string{}, time.Now()
 	}
-	sayAt := func(elapsed string, line console.Safe) { t.Printf("[%6s] %s\n", elapsed, line) }
+	sayAt := func(elapsed string, line console.Safe) { t.con.Printf("[%6s] %s\n", elapsed, line) }
 	say := func(line console.Safe) { sayAt(took(run), line) }
 	remind := ended(run) || time.Since(t.reminded) >= reminderInterval
 	for i, phase := range run.Phases {
 		name := console.Sprintf("phase %d/%d", i+1, len(run.Phases))
 		if phase.State != t.last.Phases[i].State && phase.State != client.PhaseProgressStatePending {
 			changedAt := cmp.Or(phase.EndedAt, phase.StartedAt, run.EndedAt, time.Now())
-			sayAt(formatDuration(changedAt.Sub(run.CreatedAt)), console.Sprintf("%s %s: %s", name, phase.State, phaseTitle(phase)))
+			sayAt(beadview.PreciseDuration(changedAt.Sub(run.CreatedAt)), console.Sprintf("%s %s: %s", name, phase.State, phaseTitle(phase)))
 		}
 		// The first reason is said at once. Under churn it may then change with every peer.
 		if _, reported := t.stuck[i]; len(phase.Obstacles) > 0 && phase.WaitingFor != t.stuck[i] && (remind || !reported) {
@@ -204,7 +206,7 @@ func (t *transcript) show(run *client.Run) {
 	if remind {
 		t.reminded = time.Now()
 		for i, group := range run.Groups {
-			if counts := t.groupCounts(group); counts != t.counts[i] && group.Reserved > 0 {
+			if counts := t.con.groupCounts(group); counts != t.counts[i] && group.Reserved > 0 {
 				t.counts[i] = counts
 				say(console.Sprintf("%s: %s", group.Name, counts))
 			}

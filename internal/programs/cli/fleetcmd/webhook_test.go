@@ -13,7 +13,7 @@ func TestAWebhookIsAddedTestedListedAndRemoved(t *testing.T) {
 	s := newShell(t)
 	s.Put("/projects/shop", `{}`).OK()
 	receiver := hooktest.Start(t, hooktest.Always(http.StatusOK))
-	s.ok("webhook", "^No webhooks.$")
+	s.ok("webhook", "^No webhooks\\.")
 	s.fails("webhook add "+receiver.URL+" --kind change.lande", "did you mean change.landed")
 
 	add := &command{t: t, line: "webhook add - --project shop --kind bead.created,change.landed"}
@@ -33,6 +33,6 @@ func TestAWebhookIsAddedTestedListedAndRemoved(t *testing.T) {
 	if list := s.ok("webhook list", id+` http://127.0.0.1:\d+ json shop \w+ing 1`, "404 Not Found; the next try is at"); strings.Contains(list, hooktest.SecretPath) {
 		t.Errorf("the list shows the URL's path:\n%s", list)
 	}
-	s.ok("webhook remove "+id, "Removed "+id)
+	s.ok("webhook remove "+id, "Removed webhook "+id)
 	s.ok("webhook list --json", `^\[\]$`)
 }

@@ -7,11 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
 )
 
 // Print prints items for people, with an empty line between two, and no
@@ -30,7 +29,7 @@ func Print(con *console.Console, items []client.InboxItem, total int) {
 
 func printItem(con *console.Console, item client.InboxItem) {
 	colour := console.Yellow
-	if item.Kind == "failed" {
+	if item.Kind == string(inbox.Failed) {
 		colour = console.Red
 	}
 	heading := con.Paint(colour, item.Kind)
@@ -60,23 +59,19 @@ func age(d time.Duration) string {
 	case d < time.Minute:
 		return "just now"
 	case d < time.Hour:
-		return fmt.Sprintf("%d min ago", d/time.Minute)
+		return fmt.Sprintf("%dm ago", d/time.Minute)
 	case d < 48*time.Hour:
-		return fmt.Sprintf("%d h ago", d/time.Hour)
+		return fmt.Sprintf("%dh ago", d/time.Hour)
 	default:
-		return fmt.Sprintf("%d days ago", d/(24*time.Hour))
+		return fmt.Sprintf("%dd ago", d/(24*time.Hour))
 	}
 }
 
 // PrintCause puts a bar before each line, wrapped ones included, so that a
 // worker's text cannot pass for another item or for one of Heddle's commands.
 func PrintCause(con *console.Console, cause string) {
-	const margin = 4
-	text := strings.ReplaceAll(string(console.Text(strings.Trim(cause, "\r\n"))), "\t", "    ")
-	if width := con.Width(); width > margin {
-		text = ansi.Wrap(text, width-margin, "")
-	}
-	for line := range strings.Lines(text) {
+	text := console.Text(strings.ReplaceAll(strings.Trim(cause, "\r\n"), "\t", "    "))
+	for line := range strings.Lines(con.Wrap(text, 4)) {
 		con.Printf("  %s%s\n", con.Paint(console.Dim, "│"), strings.TrimRight(" "+line, " \n"))
 	}
 }

@@ -24,14 +24,14 @@ func TestItemsShowTheirCauseAndCommands(t *testing.T) {
 		ID: "run:7:failed", Kind: "failed", Title: "spread", RunID: "7", Since: time.Now().Add(-73 * time.Hour),
 		Detail: "3 of its 75 peers failed", Commands: []string{"heddle runs show 7"}, Dismissible: true,
 	})
-	const want = `question  shop-2  Write the server  (project shop, 5 min ago)
+	const want = `question  shop-2  Write the server  (project shop, 5m ago)
   │ Which port?
   │
   │     80 or 8080
   $ heddle comment shop-2 ANSWER
   $ heddle retry shop-2
 
-failed  spread  (run 7, 3 days ago)
+failed  spread  (run 7, 3d ago)
   │ 3 of its 75 peers failed
   $ heddle runs show 7
   $ heddle inbox dismiss run:7:failed
