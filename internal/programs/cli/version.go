@@ -25,7 +25,7 @@ func versionCommand(con *console.Console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
-		Args:  cobra.NoArgs,
+		Args:  console.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			line, fields := version(cmd.Root().Name())
 			return con.Result(fields, func() { con.Printf("%s\n", line) })

@@ -115,6 +115,8 @@ func distance(b client.Branch) string {
 		return "The first landing makes it from " + head
 	case b.Name == b.Head:
 		return "The remote's default branch"
+	case b.Ahead == 0 && b.Behind == 0 && b.Head == "": // The remote may have no HEAD at all.
+		return "At " + landing.Short(b.Tip)
 	case b.Ahead == 0 && b.Behind == 0:
 		return "Level with " + head
 	case b.Behind == 0:

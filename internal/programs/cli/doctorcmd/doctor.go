@@ -57,7 +57,7 @@ and that this folder may use its project. If that has a repository, check this h
 git, and that an agent may use the repository. Start each coder's tool with its flags
 and an empty task, which costs nothing. Say how to fix each, and list what needs a
 person. It exits 1 if a check failed; a warning does not count.`,
-		Args: cobra.NoArgs,
+		Args: console.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			findings := runChecks(cmd.Context(), con)
 			if err := con.Result(findings, func() { printFindings(con, findings) }); err != nil {

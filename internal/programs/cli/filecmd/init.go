@@ -58,9 +58,9 @@ clone. Only --coder, --gate and --dockerfile add to a heddle.yaml that has no wo
   heddle init --example matrix   # a sweep over two parameters`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if example {
-				return cobra.MaximumNArgs(1)(cmd, args)
+				return console.Args(0, 1)(cmd, args)
 			}
-			return cobra.NoArgs(cmd, args)
+			return console.NoArgs(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if example {

@@ -21,7 +21,7 @@ func mcpCommand(con *console.Console) *cobra.Command {
 Each call finds the controller and the project as a command would, and has the same role.
 With --readonly, the tools that make changes are left out.`,
 		Example: "  claude mcp add heddle -- heddle mcp\n  codex mcp add heddle -- heddle mcp\n  gemini mcp add heddle heddle mcp",
-		Args:    cobra.NoArgs,
+		Args:    console.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if console.IsTerminal(con.In) {
 				con.Hintf("Waiting for an MCP client on standard input. An assistant starts this command itself: see `heddle mcp --help`.")

@@ -63,7 +63,7 @@ func replanCommand(con *console.Console) *cobra.Command {
 the open beads, or of those in an epic. It shows them, with the width before and
 after. Nothing changes until "heddle approve" is given the plan's id, and what is
 then running or closed is left alone.`,
-		Args: cobra.MaximumNArgs(1),
+		Args: console.Args(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return runPlanner(cmd.Context(), con, func(ctx context.Context, api *client.Client, project string) (*client.PlanProposal, error) {
 				var request client.ReplanRequest

@@ -41,7 +41,7 @@ waits for a person, as "heddle inbox" lists.`,
 		Example: `  heddle run examples/primes
   heddle run --dry-run        # the waves that would run
   heddle run --only auth      # one bead, or an epic and all under it`,
-		Args: cobra.MaximumNArgs(1),
+		Args: console.Args(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				options.path = args[0]

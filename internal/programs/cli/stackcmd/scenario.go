@@ -3,7 +3,6 @@ package stackcmd
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
@@ -51,10 +50,8 @@ func RerunCommand(con *console.Console) *cobra.Command {
 		Long: `Run a run's scenario again, with the same seed and uploaded files, whatever has
 become of its file. It follows the new run as "heddle run FILE" does, with the
 same exit codes, and Ctrl-C stops it.`,
+		Args: console.IDArgs(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 || args[0] == "" {
-				return fmt.Errorf("usage: %s", cmd.UseLine())
-			}
 			s.launch.Rerun = args[0]
 			if !wait {
 				return fleetcmd.StartScenario(cmd.Context(), con, s.launch)

@@ -27,7 +27,7 @@ Then make this the file's first line:
 A controller serves both schemas without a token, so that line may instead have
 the URL of its /schemas/heddle.schema.json or /schemas/scenario.schema.json.`,
 		ValidArgs: []string{"scenario"},
-		Args:      cobra.MaximumNArgs(1),
+		Args:      console.Args(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			file := fileschema.ProjectFile()
 			if len(args) > 0 {

@@ -47,7 +47,7 @@ func serveCommand(con *console.Console) *cobra.Command {
   HEDDLE_CLIENT_TIMEOUT how long a slow client may keep it waiting (30s)
 
 It logs to stderr, as JSON with --json. SIGTERM or Ctrl-C lets requests finish.`,
-		Args: cobra.NoArgs,
+		Args: console.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := replicaConfig()
 			if err != nil {
@@ -98,7 +98,7 @@ func migrateCommand(con *console.Console) *cobra.Command {
 	cmd.AddCommand(&cobra.Command{
 		Use:   "up",
 		Short: "Apply the pending migrations, under a lock",
-		Args:  cobra.NoArgs,
+		Args:  console.NoArgs,
 		RunE: onDatabase(func(cmd *cobra.Command, url string) error {
 			applied, err := migrations.Up(cmd.Context(), url)
 			if err != nil {
@@ -114,7 +114,7 @@ func migrateCommand(con *console.Console) *cobra.Command {
 	}, &cobra.Command{
 		Use:   "status",
 		Short: "List the migrations, applied and pending",
-		Args:  cobra.NoArgs,
+		Args:  console.NoArgs,
 		RunE: onDatabase(func(cmd *cobra.Command, url string) error {
 			steps, err := migrations.Status(cmd.Context(), url)
 			if err != nil {

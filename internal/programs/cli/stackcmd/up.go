@@ -27,7 +27,7 @@ HEDDLE_AGENT_CAPACITY, HEDDLE_AGENT_LABELS, HEDDLE_AGENT_GPUS and
 HEDDLE_AGENT_SECRETS, as agentd does. If the last is not set, they offer the
 coders' API keys that are set, to the workers that list them under secrets.`,
 		Example: "  heddle up\n  heddle up --listen 0.0.0.0:7420   # and print how another host joins",
-		Args:    cobra.NoArgs,
+		Args:    console.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return up(ignoreTerminalClose(cmd.Context()), con, listen)
 		},
