@@ -4,14 +4,16 @@ import (
 	"context"
 	"slices"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/ptr"
+
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 )
 
 func (s *Server) ListAgents(ctx context.Context, req ListAgentsRequestObject) (ListAgentsResponseObject, error) {
 	page, err := s.Fleet.Agents(ctx, paging(req.Params.After, req.Params.Limit))
-	return ListAgents200JSONResponse{Items: db.Map(page.Items, agentOf), Next: orNull(page.Next)}, err
+	return ListAgents200JSONResponse{Items: lists.Map(page.Items, agentOf), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) GetAgent(ctx context.Context, req GetAgentRequestObject) (GetAgentResponseObject, error) {
@@ -20,7 +22,7 @@ func (s *Server) GetAgent(ctx context.Context, req GetAgentRequestObject) (GetAg
 }
 
 func (s *Server) SetAgentCapacity(ctx context.Context, req SetAgentCapacityRequestObject) (SetAgentCapacityResponseObject, error) {
-	a, err := s.Fleet.SetCapacity(ctx, req.Agent, orZero(given(req.Body.Capacity)))
+	a, err := s.Fleet.SetCapacity(ctx, req.Agent, ptr.OrZero(given(req.Body.Capacity)))
 	return SetAgentCapacity200JSONResponse{AgentReplyJSONResponse(agentOf(a))}, err
 }
 
@@ -30,7 +32,7 @@ func (s *Server) SetAgentEnabled(ctx context.Context, req SetAgentEnabledRequest
 }
 
 func (s *Server) DrainAgent(ctx context.Context, req DrainAgentRequestObject) (DrainAgentResponseObject, error) {
-	a, err := s.Fleet.Drain(ctx, req.Agent, orZero(req.Body).Deadline.Std())
+	a, err := s.Fleet.Drain(ctx, req.Agent, ptr.OrZero(req.Body).Deadline.Std())
 	return DrainAgent200JSONResponse{AgentReplyJSONResponse(agentOf(a))}, err
 }
 

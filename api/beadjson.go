@@ -5,6 +5,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 func beadOf(b graph.Bead) Bead {
@@ -14,7 +15,7 @@ func beadOf(b graph.Bead) Bead {
 		Notes: b.Notes, CloseReason: b.CloseReason, ExternalRef: b.ExternalRef, SpecID: b.SpecID, Metadata: b.Metadata, Owner: b.Owner, CreatedBy: b.CreatedBy,
 		EstimatedMinutes: b.EstimatedMinutes, CreatedAt: b.CreatedAt, UpdatedAt: b.UpdatedAt, StartedAt: b.StartedAt, ClosedAt: b.ClosedAt,
 		DeferUntil: b.DeferUntil, DueAt: b.DueAt, LeaseUntil: b.LeaseUntil,
-		Dependencies: db.Map(b.Edges, dependencyOf), DependentCount: b.Dependents, CommentCount: b.CommentCount,
+		Dependencies: lists.Map(b.Edges, dependencyOf), DependentCount: b.Dependents, CommentCount: b.CommentCount,
 		Ready: b.IsReady, BlockedBy: b.BlockedBy(), Attempts: b.Attempts, PeerID: b.Peer.String(), RetryAt: b.RetryAt,
 		Failure: b.Failure, Hold: holdOf(b.Hold, b.Status), ChangeID: idText(b.Landing.Change), Output: b.Output, Version: b.Version,
 		Params: b.Params.Values(), IsMatrix: b.IsMatrix,
@@ -37,7 +38,7 @@ func beadReply(b graph.Bead, err error) (BeadReplyJSONResponse, error) {
 }
 
 func beadPageReply(page db.Page[graph.Bead]) BeadPageReplyJSONResponse {
-	return BeadPageReplyJSONResponse{Items: db.Map(page.Items, beadOf), Next: orNull(page.Next)}
+	return BeadPageReplyJSONResponse{Items: lists.Map(page.Items, beadOf), Next: orNull(page.Next)}
 }
 
 func dependencyOf(e bead.Edge) Dependency {
@@ -60,9 +61,9 @@ func beadFileOf(brief graph.Brief) BeadFile {
 		Ready: b.Ready, BlockedBy: b.BlockedBy, Attempts: b.Attempts, PeerID: b.PeerID, RetryAt: b.RetryAt,
 		Failure: b.Failure, ChangeID: b.ChangeID, Output: b.Output, Version: b.Version, Params: b.Params,
 
-		Attempt: brief.Attempt, Results: db.Map(brief.Results, resultOf), Comments: db.Map(brief.Comments, commentOf),
+		Attempt: brief.Attempt, Results: lists.Map(brief.Results, resultOf), Comments: lists.Map(brief.Comments, commentOf),
 	}
-	inputs := db.Index(brief.Inputs, func(in peer.Input) string { return in.BeadID })
+	inputs := lists.Index(brief.Inputs, func(in peer.Input) string { return in.BeadID })
 	for i, result := range file.Results {
 		if in, found := inputs[result.ID]; found {
 			file.Results[i].Files = &in.Summary
@@ -75,7 +76,7 @@ func beadFileOf(brief graph.Brief) BeadFile {
 		file.LastSuccess = &LastSuccess{Attempt: s.Attempt, Reason: s.Reason, Output: s.Output, LogTail: s.LogTail}
 	}
 	if brief.Round > 0 || len(brief.Descendants) > 0 {
-		file.Children, file.Round, file.Rounds = db.Map(brief.Descendants, resultOf), brief.Round, brief.Rounds
+		file.Children, file.Round, file.Rounds = lists.Map(brief.Descendants, resultOf), brief.Round, brief.Rounds
 	}
 	return file
 }

@@ -3,6 +3,9 @@ package api
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/ptr"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/search"
@@ -75,9 +78,9 @@ func (s *Server) CreateBead(ctx context.Context, req CreateBeadRequestObject) (C
 }
 
 func (s *Server) CreateBeads(ctx context.Context, req CreateBeadsRequestObject) (CreateBeadsResponseObject, error) {
-	drafts := db.Map(req.Body.Beads, func(b KeyedBead) bead.KeyedDraft { return bead.KeyedDraft{Key: b.Key, Draft: b.Bead} })
+	drafts := lists.Map(req.Body.Beads, func(b KeyedBead) bead.KeyedDraft { return bead.KeyedDraft{Key: b.Key, Draft: b.Bead} })
 	beads, err := s.Graph.CreateMany(ctx, req.Project, drafts, req.Body.DryRun, requestInfoOf(ctx).key)
-	return CreateBeads200JSONResponse{Items: db.Map(beads, beadOf)}, err
+	return CreateBeads200JSONResponse{Items: lists.Map(beads, beadOf)}, err
 }
 
 func (s *Server) UpdateBead(ctx context.Context, req UpdateBeadRequestObject) (UpdateBeadResponseObject, error) {
@@ -90,7 +93,7 @@ func (s *Server) DeleteBead(ctx context.Context, req DeleteBeadRequestObject) (D
 }
 
 func (s *Server) PutDependency(ctx context.Context, req PutDependencyRequestObject) (PutDependencyResponseObject, error) {
-	body := orZero(req.Body)
+	body := ptr.OrZero(req.Body)
 	b, err := beadReply(s.Graph.PutEdge(ctx, ref(req.Project, req.ID), bead.Dependency{ID: req.Other, Type: body.Type, Metadata: body.Metadata}))
 	return PutDependency200JSONResponse{b}, err
 }
@@ -116,13 +119,13 @@ func (s *Server) ClaimNext(ctx context.Context, req ClaimNextRequestObject) (Cla
 }
 
 func (s *Server) CloseBead(ctx context.Context, req CloseBeadRequestObject) (CloseBeadResponseObject, error) {
-	body := orZero(req.Body)
+	body := ptr.OrZero(req.Body)
 	b, err := beadReply(s.Graph.Close(ctx, ref(req.Project, req.ID), body.Reason, body.Force))
 	return CloseBead200JSONResponse{b}, err
 }
 
 func (s *Server) ReopenBead(ctx context.Context, req ReopenBeadRequestObject) (ReopenBeadResponseObject, error) {
-	b, err := beadReply(s.Graph.Reopen(ctx, ref(req.Project, req.ID), orZero(req.Body).Reason, requestInfoOf(ctx).key))
+	b, err := beadReply(s.Graph.Reopen(ctx, ref(req.Project, req.ID), ptr.OrZero(req.Body).Reason, requestInfoOf(ctx).key))
 	return ReopenBead200JSONResponse{b}, err
 }
 
@@ -137,7 +140,7 @@ func (s *Server) RetryBeadClean(ctx context.Context, req RetryBeadCleanRequestOb
 }
 
 func (s *Server) CancelBead(ctx context.Context, req CancelBeadRequestObject) (CancelBeadResponseObject, error) {
-	b, err := beadReply(s.Graph.Cancel(ctx, ref(req.Project, req.ID), orZero(req.Body).Reason))
+	b, err := beadReply(s.Graph.Cancel(ctx, ref(req.Project, req.ID), ptr.OrZero(req.Body).Reason))
 	return CancelBead200JSONResponse{b}, err
 }
 
@@ -148,7 +151,7 @@ func (s *Server) ExplainBead(ctx context.Context, req ExplainBeadRequestObject) 
 
 func (s *Server) ListComments(ctx context.Context, req ListCommentsRequestObject) (ListCommentsResponseObject, error) {
 	page, err := s.Graph.Comments(ctx, ref(req.Project, req.ID), paging(req.Params.After, req.Params.Limit))
-	return ListComments200JSONResponse{Items: db.Map(page.Items, commentOf), Next: orNull(page.Next)}, err
+	return ListComments200JSONResponse{Items: lists.Map(page.Items, commentOf), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) AddComment(ctx context.Context, req AddCommentRequestObject) (AddCommentResponseObject, error) {

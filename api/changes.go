@@ -5,6 +5,8 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/server/changes"
@@ -13,7 +15,7 @@ import (
 func (s *Server) ListChanges(ctx context.Context, req ListChangesRequestObject) (ListChangesResponseObject, error) {
 	filter := changes.Filter{Bead: req.Params.Bead, States: req.Params.State, NewestFirst: req.Params.NewestFirst}
 	page, err := s.Changes.List(ctx, req.Project, filter, paging(req.Params.After, req.Params.Limit))
-	return ListChanges200JSONResponse{Items: db.Map(page.Items, changeOf), Next: orNull(page.Next)}, err
+	return ListChanges200JSONResponse{Items: lists.Map(page.Items, changeOf), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) GetChange(ctx context.Context, req GetChangeRequestObject) (GetChangeResponseObject, error) {
@@ -83,7 +85,7 @@ func changeReply(c changes.Change, err error) (Change, error) {
 }
 
 func changeOf(c changes.Change) Change {
-	runs := db.Map(c.AllRuns(), func(r landing.Run) ChangeRun {
+	runs := lists.Map(c.AllRuns(), func(r landing.Run) ChangeRun {
 		return ChangeRun{PeerID: r.Peer.String(), Kind: string(r.Kind), Commit: r.Commit, Result: string(r.Result)}
 	})
 	return Change{
@@ -105,7 +107,7 @@ func branchReply(b changes.Branch, err error) (Branch, error) {
 	if err != nil {
 		return Branch{}, err
 	}
-	queue := db.Map(b.Queue, changeOf)
+	queue := lists.Map(b.Queue, changeOf)
 	for i, c := range b.Queue {
 		if c.State.InQueue() {
 			queue[i].Position = i + 1

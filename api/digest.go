@@ -3,7 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/server/digest"
 )
 
@@ -11,9 +12,9 @@ func (s *Server) GetDigest(ctx context.Context, req GetDigestRequestObject) (Get
 	d, err := digest.Reader{Graph: s.Graph, Triage: s.Triage()}.Read(ctx, req.Project, req.Params.Since)
 	return GetDigest200JSONResponse{
 		Since: d.Since, Until: d.Until, Usage: usageOf(d.Usage),
-		Done: db.Map(d.Done, digestEntryOf), DoneCount: d.DoneCount,
-		Failed: db.Map(d.Failed, digestEntryOf), FailedCount: d.FailedCount,
-		Waiting: db.Map(d.Waiting, inboxItemOf), WaitingCount: d.WaitingCount,
+		Done: lists.Map(d.Done, digestEntryOf), DoneCount: d.DoneCount,
+		Failed: lists.Map(d.Failed, digestEntryOf), FailedCount: d.FailedCount,
+		Waiting: lists.Map(d.Waiting, inboxItemOf), WaitingCount: d.WaitingCount,
 	}, err
 }
 

@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -13,7 +15,7 @@ func (s *Server) ListEpics(ctx context.Context, req ListEpicsRequestObject) (Lis
 	if err != nil {
 		return nil, err
 	}
-	return ListEpics200JSONResponse{Items: db.Map(page.Items, epicOf), Next: orNull(page.Next)}, nil
+	return ListEpics200JSONResponse{Items: lists.Map(page.Items, epicOf), Next: orNull(page.Next)}, nil
 }
 
 func (s *Server) GetEpic(ctx context.Context, req GetEpicRequestObject) (GetEpicResponseObject, error) {

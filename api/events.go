@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/ptr"
+
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -44,7 +46,7 @@ func (s *Server) ListEvents(ctx context.Context, req ListEventsRequestObject) (L
 	if page.More {
 		next = page.Cursor.String()
 	}
-	return ListEvents200JSONResponse{Items: db.Map(page.Entries, eventOf), Next: orNull(next), Cursor: page.Cursor.String()}, nil
+	return ListEvents200JSONResponse{Items: lists.Map(page.Entries, eventOf), Next: orNull(next), Cursor: page.Cursor.String()}, nil
 }
 
 func (s *Server) eventStream(ctx context.Context, query events.Query, page events.Page) stream {
@@ -77,7 +79,7 @@ func (s *Server) eventStream(ctx context.Context, query events.Query, page event
 }
 
 func eventOf(e events.Entry) Event {
-	f := orZero(e.Facts)
+	f := ptr.OrZero(e.Facts)
 	return Event{
 		Cursor: e.Cursor.String(), At: e.At, Kind: string(e.Kind), Actor: e.Actor, Detail: e.Detail, Replaced: e.Replaced,
 		Project: e.Project, BeadID: e.BeadID, PeerID: e.Peer.String(), AgentID: e.AgentID, RunID: idText(e.RunID),

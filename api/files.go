@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
@@ -65,6 +67,6 @@ func importResultOf(r *graphfile.Imported) *ImportResult {
 	return &ImportResult{
 		Created: r.Created, Updated: r.Updated, Unchanged: r.Unchanged, Skipped: r.Skipped,
 		SkippedBeads: db.NotNull(r.SkippedBeads), Warnings: db.NotNull(r.Warnings), Conflicts: r.Conflicts, Waiting: r.Waiting, Memories: r.Memories,
-		Renamed: db.Map(r.Renamed, func(r graphfile.Renaming) Renaming { return Renaming{From: r.From, To: r.To, Title: r.Title} }),
+		Renamed: lists.Map(r.Renamed, func(r graphfile.Renaming) Renaming { return Renaming{From: r.From, To: r.To, Title: r.Title} }),
 	}
 }

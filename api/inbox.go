@@ -3,6 +3,9 @@ package api
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/ptr"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/server/triage"
@@ -16,13 +19,13 @@ func (s *Server) Triage() *triage.Triage {
 func (s *Server) ListInbox(ctx context.Context, req ListInboxRequestObject) (ListInboxResponseObject, error) {
 	p := req.Params
 	page, total, err := s.Triage().List(ctx, triage.Filter{Project: p.Project, Only: p.Only, WithAgents: p.WithAgents}, paging(p.After, p.Limit))
-	return ListInbox200JSONResponse{Items: db.Map(page.Items, inboxItemOf), Next: orNull(page.Next), Total: total}, err
+	return ListInbox200JSONResponse{Items: lists.Map(page.Items, inboxItemOf), Next: orNull(page.Next), Total: total}, err
 }
 
 func (s *Server) DismissInbox(ctx context.Context, req DismissInboxRequestObject) (DismissInboxResponseObject, error) {
-	body := orZero(req.Body)
+	body := ptr.OrZero(req.Body)
 	items, err := s.Triage().Dismiss(ctx, body.Project, body.Ids)
-	return DismissInbox200JSONResponse{Items: db.Map(items, inboxItemOf)}, err
+	return DismissInbox200JSONResponse{Items: lists.Map(items, inboxItemOf)}, err
 }
 
 func (s *Server) ApproveBead(ctx context.Context, req ApproveBeadRequestObject) (ApproveBeadResponseObject, error) {
@@ -39,6 +42,6 @@ func inboxItemOf(i inbox.Item) InboxItem {
 	return InboxItem{
 		ID: i.ID, Kind: string(i.Kind), Title: i.Title, Detail: i.Detail, Since: i.Since, Commands: db.NotNull(i.Commands),
 		Project: i.Project, BeadID: i.BeadID, AgentID: i.AgentID, RunID: idText(i.RunID), ChangeID: idText(i.ChangeID), Worker: i.Worker,
-		WaitingRunIds: db.Map(i.WaitingRuns, idText), HoldsWork: i.HoldsWork, Dismissible: i.Dismissible,
+		WaitingRunIds: lists.Map(i.WaitingRuns, idText), HoldsWork: i.HoldsWork, Dismissible: i.Dismissible,
 	}
 }

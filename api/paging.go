@@ -31,11 +31,3 @@ func given[T any](field nullable.Nullable[T]) *T {
 	value, _ := field.Get()
 	return &value
 }
-
-// orZero returns the zero value for a body that was left out.
-func orZero[T any](body *T) (value T) {
-	if body != nil {
-		value = *body
-	}
-	return value
-}

@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -19,7 +21,7 @@ func (s *Server) ListPeerFiles(ctx context.Context, req ListPeerFilesRequestObje
 	if folder.Files != nil {
 		page, err = s.Store.Page(ctx, folder.Files.ID, paging(req.Params.After, req.Params.Limit))
 	}
-	return ListPeerFiles200JSONResponse{Folder: fileFolderOf(folder), Items: db.Map(page.Items, keptFileOf), Next: orNull(page.Next)}, err
+	return ListPeerFiles200JSONResponse{Folder: fileFolderOf(folder), Items: lists.Map(page.Items, keptFileOf), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) GetPeerFile(ctx context.Context, req GetPeerFileRequestObject) (GetPeerFileResponseObject, error) {
@@ -52,7 +54,7 @@ func (s *Server) keptFolder(ctx context.Context, peerID string) (peerfiles.Folde
 
 func (s *Server) ListBeadFiles(ctx context.Context, req ListBeadFilesRequestObject) (ListBeadFilesResponseObject, error) {
 	page, err := s.Folders.OfBead(ctx, graph.Ref{Project: req.Project, ID: req.ID}, req.Params.Attempt, paging(req.Params.After, req.Params.Limit))
-	return ListBeadFiles200JSONResponse{Items: db.Map(page.Items, fileFolderOf), Next: orNull(page.Next)}, err
+	return ListBeadFiles200JSONResponse{Items: lists.Map(page.Items, fileFolderOf), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) GetBeadArchive(ctx context.Context, req GetBeadArchiveRequestObject) (GetBeadArchiveResponseObject, error) {
@@ -64,7 +66,7 @@ func (s *Server) GetBeadArchive(ctx context.Context, req GetBeadArchiveRequestOb
 
 func (s *Server) ListRunFiles(ctx context.Context, req ListRunFilesRequestObject) (ListRunFilesResponseObject, error) {
 	page, err := s.Folders.OfRun(ctx, req.Run, paging(req.Params.After, req.Params.Limit))
-	return ListRunFiles200JSONResponse{Items: db.Map(page.Items, fileFolderOf), Next: orNull(page.Next)}, err
+	return ListRunFiles200JSONResponse{Items: lists.Map(page.Items, fileFolderOf), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) GetRunArchive(ctx context.Context, req GetRunArchiveRequestObject) (GetRunArchiveResponseObject, error) {

@@ -3,7 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 )
@@ -12,7 +13,7 @@ func (s *Server) ListPeers(ctx context.Context, req ListPeersRequestObject) (Lis
 	p := req.Params
 	filter := fleet.PeerFilter{AgentID: p.Agent, RunID: p.Run, Group: p.Group, Project: p.Project, BeadID: p.Bead, Holding: p.Holding}
 	page, err := s.Fleet.Peers(ctx, filter, paging(p.After, p.Limit))
-	return ListPeers200JSONResponse{Items: db.Map(page.Items, peerOf), Next: orNull(page.Next)}, err
+	return ListPeers200JSONResponse{Items: lists.Map(page.Items, peerOf), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) GetPeer(ctx context.Context, req GetPeerRequestObject) (GetPeerResponseObject, error) {

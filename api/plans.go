@@ -3,7 +3,9 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/ptr"
+
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/planning"
 	"github.com/heddle-run/heddle/internal/server/plans"
@@ -19,7 +21,7 @@ func (s *Server) CreatePlan(ctx context.Context, req CreatePlanRequestObject) (C
 }
 
 func (s *Server) CreateReplan(ctx context.Context, req CreateReplanRequestObject) (CreateReplanResponseObject, error) {
-	plan, err := planReply(s.Plans.Request(ctx, req.Project, planning.Request{Replan: true, Epic: orZero(req.Body).Epic}, false))
+	plan, err := planReply(s.Plans.Request(ctx, req.Project, planning.Request{Replan: true, Epic: ptr.OrZero(req.Body).Epic}, false))
 	return CreateReplan200JSONResponse{plan}, err
 }
 
@@ -36,7 +38,7 @@ func planReply(p *plans.Plan, err error) (PlanReplyJSONResponse, error) {
 	reply := PlanReplyJSONResponse{
 		ID: t.ID, Title: t.Title, State: string(p.State()), Replan: p.Request.Replan, Epic: p.Request.Epic, Documents: p.Request.Names(), Repeated: p.Repeated,
 		CreatedAt: t.CreatedAt, CreatedBy: t.CreatedBy, Attempt: t.LastAttempt, PeerID: idText(int64(t.Peer)), Failure: t.Failure, Reason: t.CloseReason,
-		Held: db.Map(p.Held(), func(t *bead.Tracked) string { return t.ID }),
+		Held: lists.Map(p.Held(), func(t *bead.Tracked) string { return t.ID }),
 	}
 	if proposal := p.Proposal; proposal != nil {
 		reply.Summary, reply.Beads, reply.Changes, reply.Notes = proposal.Summary, p.Beads, proposal.Changes, proposal.Notes

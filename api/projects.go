@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/ptr"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -16,7 +19,7 @@ import (
 
 func (s *Server) ListProjects(ctx context.Context, req ListProjectsRequestObject) (ListProjectsResponseObject, error) {
 	page, err := s.Graph.Projects(ctx, paging(req.Params.After, req.Params.Limit))
-	items := db.Map(page.Items, func(p graph.Project) Project { return Project(projectReply(ctx, p)) })
+	items := lists.Map(page.Items, func(p graph.Project) Project { return Project(projectReply(ctx, p)) })
 	return ListProjects200JSONResponse{Items: items, Next: orNull(page.Next)}, err
 }
 
@@ -66,7 +69,7 @@ func (s *Server) ReleaseDispatch(ctx context.Context, req ReleaseDispatchRequest
 }
 
 func (s *Server) PauseProject(ctx context.Context, req PauseProjectRequestObject) (PauseProjectResponseObject, error) {
-	body := orZero(req.Body)
+	body := ptr.OrZero(req.Body)
 	p, err := s.Graph.Pause(ctx, req.Project, body.Reason, body.Until)
 	return PauseProject200JSONResponse{projectReply(ctx, p)}, err
 }
@@ -86,7 +89,7 @@ func (s *Server) GetProgress(ctx context.Context, req GetProgressRequestObject) 
 	return GetProgress200JSONResponse{
 		Total: p.Done + p.Running + p.Dispatchable + p.Retrying + p.Failed + p.Waiting,
 		Done:  p.Done, Running: p.Running, Dispatchable: p.Dispatchable, Retrying: p.Retrying, Failed: p.Failed, Waiting: p.Waiting, Claimed: p.Claimed, Landing: p.Landing,
-		Settled: p.Settled, Stalled: p.Stalled, Attempts: db.Map(p.Attempts, attemptOf), Obstacles: db.NotNull(p.Obstacles),
+		Settled: p.Settled, Stalled: p.Stalled, Attempts: lists.Map(p.Attempts, attemptOf), Obstacles: db.NotNull(p.Obstacles),
 	}, err
 }
 
@@ -100,12 +103,12 @@ func (s *Server) GetStats(ctx context.Context, req GetStatsRequestObject) (GetSt
 
 func (s *Server) ListCycles(ctx context.Context, req ListCyclesRequestObject) (ListCyclesResponseObject, error) {
 	cycles, err := s.Graph.Cycles(ctx, req.Project)
-	return ListCycles200JSONResponse{Cycles: db.Map(cycles, func(c bead.Cycle) []string { return c })}, err
+	return ListCycles200JSONResponse{Cycles: lists.Map(cycles, func(c bead.Cycle) []string { return c })}, err
 }
 
 func (s *Server) ListMemories(ctx context.Context, req ListMemoriesRequestObject) (ListMemoriesResponseObject, error) {
 	page, err := s.Files.Memories(ctx, req.Project, paging(req.Params.After, req.Params.Limit))
-	return ListMemories200JSONResponse{Items: db.Map(page.Items, func(m graphfile.Memory) Memory { return Memory(m) }), Next: orNull(page.Next)}, err
+	return ListMemories200JSONResponse{Items: lists.Map(page.Items, func(m graphfile.Memory) Memory { return Memory(m) }), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) PutMemory(ctx context.Context, req PutMemoryRequestObject) (PutMemoryResponseObject, error) {

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/runs"
@@ -68,7 +70,7 @@ func writeJSONLines(w io.Writer, rows []exportRow) error {
 func csvWriter(columns []string) func(io.Writer, []exportRow) error {
 	header := [][]string{columns}
 	return func(w io.Writer, rows []exportRow) error {
-		records := slices.Concat(header, db.Map(rows, exportRow.cells))
+		records := slices.Concat(header, lists.Map(rows, exportRow.cells))
 		header = nil
 		return csv.NewWriter(w).WriteAll(records)
 	}
@@ -105,7 +107,7 @@ func (s *Server) exportedPeers(run runs.View) exportSource {
 	return func(ctx context.Context) ([]exportRow, bool, error) {
 		page, err := s.Fleet.Peers(ctx, fleet.PeerFilter{RunID: idText(run.ID)}, next)
 		next.After = page.Next
-		return db.Map(page.Items, func(p fleet.Peer) exportRow {
+		return lists.Map(page.Items, func(p fleet.Peer) exportRow {
 			return exportedPeer{Peer: peerOf(p), PhaseName: run.Phases[p.Phase].Name}
 		}), page.Next != "", err
 	}

@@ -4,7 +4,8 @@ import (
 	"context"
 	"io"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/scenario"
 	"github.com/heddle-run/heddle/internal/server/runs"
 )
@@ -46,7 +47,7 @@ func readScenario(body io.Reader) (*scenario.Scenario, error) {
 
 func (s *Server) ListRuns(ctx context.Context, req ListRunsRequestObject) (ListRunsResponseObject, error) {
 	page, err := s.Runs.List(ctx, paging(req.Params.After, req.Params.Limit))
-	return ListRuns200JSONResponse{Items: db.Map(page.Items, runOf), Next: orNull(page.Next)}, err
+	return ListRuns200JSONResponse{Items: lists.Map(page.Items, runOf), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) GetRun(ctx context.Context, req GetRunRequestObject) (GetRunResponseObject, error) {
@@ -63,13 +64,13 @@ func runOf(v runs.View) Run {
 	return Run{
 		ID: idText(v.ID), Name: v.Name, State: RunState(v.State), Error: v.Error, Seed: v.Seed, Generation: v.Generation,
 		CreatedAt: v.CreatedAt, EndedAt: v.EndedAt,
-		Phases: db.Map(v.Phases, func(p runs.Phase) PhaseProgress {
+		Phases: lists.Map(v.Phases, func(p runs.Phase) PhaseProgress {
 			return PhaseProgress{
 				Action: string(p.Action), Name: p.Name, Group: p.Group, Summary: p.Summary, State: PhaseProgressState(p.State),
 				StartedAt: p.StartedAt, EndedAt: p.EndedAt, WaitingFor: p.WaitingFor, Obstacles: p.Obstacles,
 			}
 		}),
-		Groups: db.Map(v.Groups, func(g runs.Group) GroupProgress {
+		Groups: lists.Map(v.Groups, func(g runs.Group) GroupProgress {
 			return GroupProgress{Name: g.Name, Planned: g.Planned, Reserved: g.Reserved, Holding: g.Holding, Ready: g.Ready, Outcomes: g.Outcomes, Killed: g.Killed}
 		}),
 	}

@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -10,7 +12,7 @@ import (
 
 func (s *Server) ListResults(ctx context.Context, req ListResultsRequestObject) (ListResultsResponseObject, error) {
 	page, err := s.Graph.Results(ctx, ref(req.Project, req.Params.Bead), paging(req.Params.After, req.Params.Limit))
-	return ListResults200JSONResponse{Items: db.Map(page.Items, resultRowOf), Next: orNull(page.Next)}, err
+	return ListResults200JSONResponse{Items: lists.Map(page.Items, resultRowOf), Next: orNull(page.Next)}, err
 }
 
 func resultRowOf(r graph.Result) ResultRow {

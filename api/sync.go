@@ -5,7 +5,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/fleet"
@@ -39,8 +40,8 @@ func (s *Server) SyncAgent(ctx context.Context, req SyncAgentRequestObject) (Syn
 		return nil, err
 	}
 	return SyncAgent200JSONResponse{
-		Capacity: a.Capacity, CapacityRevision: a.Revision, Peers: db.Map(a.Peers, s.assignedOf), HeartbeatMs: int(s.Fleet.Heartbeat().Milliseconds()),
-		GitTasks: db.Map(a.GitTasks, idText),
+		Capacity: a.Capacity, CapacityRevision: a.Revision, Peers: lists.Map(a.Peers, s.assignedOf), HeartbeatMs: int(s.Fleet.Heartbeat().Milliseconds()),
+		GitTasks: lists.Map(a.GitTasks, idText),
 	}, nil
 }
 

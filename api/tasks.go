@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/ptr"
+
 	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/server/tasks"
 )
@@ -13,7 +15,7 @@ func (s *Server) PreviewTask(ctx context.Context, req PreviewTaskRequestObject) 
 }
 
 func (s *Server) GetTask(ctx context.Context, req GetTaskRequestObject) (GetTaskResponseObject, error) {
-	checkout := orZero(req.Body.Checkout)
+	checkout := ptr.OrZero(req.Body.Checkout)
 	t, err := s.Tasks.Get(ctx, tasks.Host{HasBd: req.Body.HasBd, Resumed: checkout.Resumed, Conflicts: checkout.Conflicts})
 	return GetTask200JSONResponse(taskOf(t)), err
 }

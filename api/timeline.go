@@ -3,7 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/timeline"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 )
@@ -19,15 +20,15 @@ func (s *Server) GetRunTimeline(ctx context.Context, req GetRunTimelineRequestOb
 	}
 	return GetRunTimeline200JSONResponse{
 		FromMs: t.From, ToMs: t.To, LengthMs: t.Length, PeerCount: t.Peers, AgentCount: t.AgentCount, MoreAgents: t.MoreAgents, OnlyFailures: t.OnlyFailures,
-		Groups: db.Map(t.Groups, func(g timeline.Group) TimelineGroup { return TimelineGroup{Name: g.Name, Running: seriesOf(g.Running)} }),
-		Agents: db.Map(t.Agents, func(a timeline.Agent) TimelineAgent {
-			return TimelineAgent{ID: a.ID, PeerCount: a.Peers, Failed: a.Failed, Holding: seriesOf(a.Holding), Bars: db.Map(a.Bars, barOf)}
+		Groups: lists.Map(t.Groups, func(g timeline.Group) TimelineGroup { return TimelineGroup{Name: g.Name, Running: seriesOf(g.Running)} }),
+		Agents: lists.Map(t.Agents, func(a timeline.Agent) TimelineAgent {
+			return TimelineAgent{ID: a.ID, PeerCount: a.Peers, Failed: a.Failed, Holding: seriesOf(a.Holding), Bars: lists.Map(a.Bars, barOf)}
 		}),
 	}, err
 }
 
 func seriesOf(s timeline.Series) TimelineSeries {
-	return TimelineSeries{Peak: s.Peak, Steps: db.Map(s.Steps, func(s timeline.Step) TimelineStep { return TimelineStep{Ms: s.At, Count: s.Count} })}
+	return TimelineSeries{Peak: s.Peak, Steps: lists.Map(s.Steps, func(s timeline.Step) TimelineStep { return TimelineStep{Ms: s.At, Count: s.Count} })}
 }
 
 func ifReached(ms int64) *int64 {

@@ -3,13 +3,15 @@ package api
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/server/auth"
 )
 
 func (s *Server) ListTokens(ctx context.Context, req ListTokensRequestObject) (ListTokensResponseObject, error) {
 	page, err := s.Auth.Tokens(ctx, paging(req.Params.After, req.Params.Limit))
-	return ListTokens200JSONResponse{Items: db.Map(page.Items, tokenOf), Next: orNull(page.Next)}, err
+	return ListTokens200JSONResponse{Items: lists.Map(page.Items, tokenOf), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) CreateToken(ctx context.Context, req CreateTokenRequestObject) (CreateTokenResponseObject, error) {

@@ -3,7 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/server/board"
 	"github.com/heddle-run/heddle/internal/server/ledger"
@@ -17,12 +18,12 @@ func (s *Server) GetUsage(ctx context.Context, req GetUsageRequestObject) (GetUs
 func usageOf(u board.Usage) Usage {
 	return Usage{
 		CostUsd: u.Cost, InputTokens: u.InputTokens, OutputTokens: u.OutputTokens, Attempts: u.Attempts, Unpriced: u.Unpriced,
-		Groups: db.Map(u.Groups, func(g *ledger.Sum) UsageGroup {
+		Groups: lists.Map(u.Groups, func(g *ledger.Sum) UsageGroup {
 			return UsageGroup{
 				Key: g.Key, Title: u.Titles[g.Key], CostUsd: g.Cost, InputTokens: g.InputTokens, OutputTokens: g.OutputTokens, Attempts: g.Attempts, Unpriced: g.Unpriced,
 			}
 		}),
-		Budgets: db.Map(u.Budgets, func(b usage.Use) BudgetUse {
+		Budgets: lists.Map(u.Budgets, func(b usage.Use) BudgetUse {
 			return BudgetUse{Name: b.Name, LimitUsd: b.Limit, SpentUsd: b.Spent.Cost, Unpriced: b.Spent.Unpriced, Reached: b.Reached()}
 		}),
 	}

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/webhook"
 	"github.com/heddle-run/heddle/internal/server/events"
@@ -16,7 +17,7 @@ func PresentEvent(e events.Entry) any { return eventOf(e) }
 
 func (s *Server) ListWebhooks(ctx context.Context, req ListWebhooksRequestObject) (ListWebhooksResponseObject, error) {
 	page, err := s.Webhooks.List(ctx, paging(req.Params.After, req.Params.Limit))
-	return ListWebhooks200JSONResponse{Items: db.Map(page.Items, webhookOf), Next: orNull(page.Next)}, err
+	return ListWebhooks200JSONResponse{Items: lists.Map(page.Items, webhookOf), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) CreateWebhook(ctx context.Context, req CreateWebhookRequestObject) (CreateWebhookResponseObject, error) {
@@ -42,7 +43,7 @@ func (s *Server) TestWebhook(ctx context.Context, req TestWebhookRequestObject) 
 func webhookOf(w webhooks.Webhook) Webhook {
 	s, h := w.Subscription, w.Health
 	return Webhook{
-		ID: w.ID, URL: webhook.WithoutPassword(s.URL), Kinds: db.Map(s.Kinds, func(kind event.Kind) string { return string(kind) }),
+		ID: w.ID, URL: webhook.WithoutPassword(s.URL), Kinds: lists.Map(s.Kinds, func(kind event.Kind) string { return string(kind) }),
 		Project: s.Project, Format: string(s.Format), DashboardURL: s.DashboardURL, CreatedAt: w.CreatedAt,
 		State: string(h.State()), Pending: w.Pending, Dropped: h.Dropped, LastError: h.LastError, DeliveredAt: h.DeliveredAt, NextTryAt: w.NextTryAt,
 	}

@@ -45,37 +45,10 @@ func PageOf[T, K any](p Paging, rows []T, key func(T) K) Page[T] {
 	return Page[T]{Items: rows[:p.Limit], Next: base64.RawURLEncoding.EncodeToString(text)}
 }
 
-// Map converts each of the rows. The result is never nil, so that it is a list in JSON.
-func Map[R, T any](rows []R, convert func(R) T) []T {
-	items := make([]T, len(rows))
-	for i, row := range rows {
-		items[i] = convert(row)
-	}
-	return items
-}
-
 // NotNull returns an empty list for a nil one, which Postgres and JSON would take for null.
 func NotNull[T any](list []T) []T {
 	if list == nil {
 		return []T{}
 	}
 	return list
-}
-
-// Index finds rows by their key.
-func Index[K comparable, R any](rows []R, key func(R) K) map[K]R {
-	index := make(map[K]R, len(rows))
-	for _, row := range rows {
-		index[key(row)] = row
-	}
-	return index
-}
-
-// Set tells which of the keys were listed.
-func Set[K comparable](keys []K) map[K]bool {
-	set := make(map[K]bool, len(keys))
-	for _, key := range keys {
-		set[key] = true
-	}
-	return set
 }

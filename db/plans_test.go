@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/heddle-run/heddle/db"
@@ -47,7 +49,7 @@ func (s session) readSpecs() {
 // keptPlans gives the first line, with its costs, of each plan that is kept for readSpecs.
 func (s session) keptPlans() []string {
 	names := s.column("SELECT name FROM pg_prepared_statements WHERE statement LIKE '-- name: SpecGet %'")
-	return db.Map(names, func(name string) string { return s.column("EXPLAIN EXECUTE " + name + "('{a}')")[0] })
+	return lists.Map(names, func(name string) string { return s.column("EXPLAIN EXECUTE " + name + "('{a}')")[0] })
 }
 
 // Not in parallel: other tests' migrations can flood the server's queue of invalidations, which drops every kept plan.

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/ptr"
+
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -50,9 +52,9 @@ func (p Prices) Cost(r Reported, fallbacks ...string) *float64 {
 		if !found {
 			return nil
 		}
-		cost += float64(t.Input-t.CachedInput)*orZero(price.Input) +
-			float64(t.CachedInput)*orZero(cmp.Or(price.CachedInput, price.Input)) +
-			float64(t.Output+t.Thinking)*orZero(price.Output)
+		cost += float64(t.Input-t.CachedInput)*ptr.OrZero(price.Input) +
+			float64(t.CachedInput)*ptr.OrZero(cmp.Or(price.CachedInput, price.Input)) +
+			float64(t.Output+t.Thinking)*ptr.OrZero(price.Output)
 	}
 	return new(min(cost/1e6, maxCost))
 }

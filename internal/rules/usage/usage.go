@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/ptr"
+
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -80,10 +82,10 @@ func (s *Stated) Check() error {
 		name     string
 		negative bool
 	}{
-		{"costUsd", orZero(s.CostUSD) < 0},
-		{"inputTokens", orZero(s.Input) < 0},
-		{"cachedInputTokens", orZero(s.CachedInput) < 0},
-		{"outputTokens", orZero(s.Output) < 0},
+		{"costUsd", ptr.OrZero(s.CostUSD) < 0},
+		{"inputTokens", ptr.OrZero(s.Input) < 0},
+		{"cachedInputTokens", ptr.OrZero(s.CachedInput) < 0},
+		{"outputTokens", ptr.OrZero(s.Output) < 0},
 	} {
 		if field.negative {
 			return problem.Invalidf("cannot be negative").At(field.name)
@@ -96,16 +98,9 @@ func (s *Stated) Check() error {
 func (s *Stated) Reported() Reported {
 	r := Reported{CostUSD: s.CostUSD}
 	if s.Input != nil || s.Output != nil {
-		r.Models = []Tokens{{Input: orZero(s.Input), CachedInput: orZero(s.CachedInput), Output: orZero(s.Output)}}
+		r.Models = []Tokens{{Input: ptr.OrZero(s.Input), CachedInput: ptr.OrZero(s.CachedInput), Output: ptr.OrZero(s.Output)}}
 	}
 	return r.Cleaned()
-}
-
-func orZero[T any](p *T) (value T) {
-	if p != nil {
-		value = *p
-	}
-	return value
 }
 
 // Dollars writes an amount to the cent. One below a cent keeps two significant digits, so that only zero reads as zero.

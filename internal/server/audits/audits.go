@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/audit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -46,7 +48,7 @@ func Load(ctx context.Context, v *graph.View, scope []string) (audit.Input, erro
 	}
 	live := db.BeadListParams{Live: true}
 	if scope != nil {
-		members, ids := db.Set(scope), db.Set(scope)
+		members, ids := lists.Set(scope), lists.Set(scope)
 		l.input.Scope = func(id string) bool { return members[id] }
 		edges, err := v.Tx.EdgeListReachable(ctx, v.Project.ID, scope, slices.Repeat([]bool{true}, len(scope)))
 		if err != nil {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -29,7 +31,7 @@ type StageCounts map[string]int
 // readCards reads those of the beads that exist and are not deleted, in the order given.
 func readCards(ctx context.Context, v *graph.View, ids []string) ([]Card, error) {
 	rows, err := v.Tx.CardGetMany(ctx, v.Project.ID, ids)
-	byID := db.Index(rows, func(row *db.CardGetManyRow) string { return row.ID })
+	byID := lists.Index(rows, func(row *db.CardGetManyRow) string { return row.ID })
 	cards := make([]Card, 0, len(rows))
 	for _, id := range ids {
 		if row := byID[id]; row != nil {

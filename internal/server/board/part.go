@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -44,7 +46,7 @@ func (r *Reader) Part(ctx context.Context, project string, f Focus) (Part, error
 		if err != nil {
 			return p, err
 		}
-		shown := db.Set(ids)
+		shown := lists.Set(ids)
 		p.Edges = slices.DeleteFunc(edges, func(e *db.EdgeListRow) bool { return !shown[e.TargetID] })
 		slices.SortFunc(p.Edges, func(a, b *db.EdgeListRow) int {
 			return cmp.Or(cmp.Compare(a.BeadID, b.BeadID), cmp.Compare(a.Position, b.Position))

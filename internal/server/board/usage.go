@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -50,7 +51,7 @@ func SumUsage(ctx context.Context, v *graph.View, f UsageFilter) (u Usage, err e
 	if err != nil || f.By != ledger.ByBead && f.By != ledger.ByEpic {
 		return u, err
 	}
-	beads, err := v.Tx.BeadGetMany(ctx, v.Project.ID, db.Map(u.Groups, func(s *ledger.Sum) string { return s.Key }))
+	beads, err := v.Tx.BeadGetMany(ctx, v.Project.ID, lists.Map(u.Groups, func(s *ledger.Sum) string { return s.Key }))
 	u.Titles = map[string]string{}
 	for _, b := range beads {
 		u.Titles[b.ID] = b.Title

@@ -3,6 +3,8 @@ package changes
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -41,7 +43,7 @@ func (l *Lander) Settle(ctx context.Context, e *graph.Edit, ended Endings) error
 	if e.Project.Settings.Repository == nil {
 		return forgetBranch(ctx, e)
 	}
-	submitted := db.Map(ended.Submissions, func(s Submission) int64 { return s.Change })
+	submitted := lists.Map(ended.Submissions, func(s Submission) int64 { return s.Change })
 	return l.edit(ctx, e, submitted, func(q *landing.Queue) error {
 		for _, s := range ended.Submissions {
 			q.Change(s.Change).Submit(s.Reason)
@@ -115,7 +117,7 @@ func forgetBranch(ctx context.Context, e *graph.Edit) error {
 	}
 	if len(active) > 0 {
 		return problem.Invalidf("it cannot be removed while the changes of %s are on their way: let them land, or cancel those beads",
-			problem.Few(db.Map(active, func(c *db.Change) string { return c.BeadID }))).At("repository")
+			problem.Few(lists.Map(active, func(c *db.Change) string { return c.BeadID }))).At("repository")
 	}
 	e.Project.Branch = nil
 	return e.Tx.GitTaskDeleteOfProject(ctx, e.Project.ID)

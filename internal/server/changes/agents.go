@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strconv"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/landing"
@@ -43,7 +45,7 @@ func (c *Changes) Checkout(ctx context.Context) (Checkout, error) {
 			return checkout, problem.New(problem.Conflict, "superseded", "this attempt at %s is over; the bead is now %s", t.ID, t.Status)
 		}
 		rows, err := v.Tx.ChangeListOfBead(ctx, t.ID, v.Project.ID)
-		changes := db.Map(rows, changeOf)
+		changes := lists.Map(rows, changeOf)
 		switch rules := caller.Kind.Rules(); {
 		case rules.IsWork:
 			checkout.Resume, checkout.SaveRef = landing.ToResume(changes, t.Landing.Floor, t.Landing.Merges), landing.WorkRef(landing.NameOf(caller.Peer, caller.Nonce))

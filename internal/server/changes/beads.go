@@ -4,7 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
@@ -25,7 +26,7 @@ func readBeads(ctx context.Context, e *graph.Edit, q *landing.Queue) error {
 	if len(unread) == 0 {
 		return nil
 	}
-	if err := e.TakeMany(ctx, db.Map(unread, func(c *landing.Change) string { return c.BeadID })); err != nil {
+	if err := e.TakeMany(ctx, lists.Map(unread, func(c *landing.Change) string { return c.BeadID })); err != nil {
 		return err
 	}
 	scope, err := runScope(ctx, e.View)

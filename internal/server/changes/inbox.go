@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/landing"
@@ -74,7 +76,7 @@ func commandsFor(v *graph.View, p landing.Problem, open []*db.Change) []string {
 	switch p.Code {
 	case landing.CodeRed:
 		commands := []string{inbox.Command("logs", v.Project.Branch.RedPeer.String()), v.Command("create", "FIX")}
-		if queue := landing.InOrder(db.Map(open, changeOf)); len(queue) > 0 {
+		if queue := landing.InOrder(lists.Map(open, changeOf)); len(queue) > 0 {
 			commands = append(commands, v.Command("retry", queue[0].BeadID))
 		}
 		return commands

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -58,7 +60,7 @@ func listRows(ctx context.Context, v *graph.View, f Filter, paging db.Paging) ([
 }
 
 func parseStates(list string) (states []string, _ error) {
-	known := db.Map(landing.States, func(s landing.State) string { return string(s) })
+	known := lists.Map(landing.States, func(s landing.State) string { return string(s) })
 	for _, state := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' }) {
 		if !slices.Contains(known, state) {
 			return nil, problem.Invalidf("%.100q is not a state of a change: use %s", state, strings.Join(known, ", "))
@@ -70,9 +72,9 @@ func parseStates(list string) (states []string, _ error) {
 
 // present adds what the changes' beads and the branch say of them.
 func present(ctx context.Context, v *graph.View, rows []*db.Change) ([]Change, error) {
-	beads, err := v.Tx.BeadGetMany(ctx, v.Project.ID, db.Map(rows, func(row *db.Change) string { return row.BeadID }))
-	byID := db.Index(beads, func(b *db.Bead) string { return b.ID })
-	return db.Map(rows, func(row *db.Change) Change {
+	beads, err := v.Tx.BeadGetMany(ctx, v.Project.ID, lists.Map(rows, func(row *db.Change) string { return row.BeadID }))
+	byID := lists.Index(beads, func(b *db.Bead) string { return b.ID })
+	return lists.Map(rows, func(row *db.Change) Change {
 		c := changeOf(row)
 		if b := byID[c.BeadID]; b != nil {
 			c.Bead = graph.Track(b).ChangeFacts()
@@ -127,7 +129,7 @@ func Why(ctx context.Context, v *graph.View, beadID string, id int64) (found pro
 		if err != nil {
 			return nil, err
 		}
-		queue := landing.InOrder(db.Map(rows, changeOf))
+		queue := landing.InOrder(lists.Map(rows, changeOf))
 		place := 1 + slices.IndexFunc(queue, func(c *landing.Change) bool { return c.ID == id })
 		found.Add("landing", "%s is number %d of %d in the queue for %s: %s", beadID, place, len(queue), v.Project.Branch.Name, change.Detail)
 	default:

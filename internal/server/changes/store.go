@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -38,7 +40,7 @@ func (l *Lander) load(ctx context.Context, e *graph.Edit, also []int64) (*landin
 	p := e.Project
 	q := &landing.Queue{Policy: p.Settings.Landing(), Branch: p.Branch.Clone(), Dispatching: p.Dispatching(), Now: e.Now}
 	stored := storedQueue{changes: map[int64]storedChange{}, tasks: map[int64]landing.Task{}}
-	rows, err := e.Tx.ChangeListOpen(ctx, p.ID, slices.Concat(also, db.Map(q.Branch.Orders, func(o landing.Order) int64 { return o.Change })))
+	rows, err := e.Tx.ChangeListOpen(ctx, p.ID, slices.Concat(also, lists.Map(q.Branch.Orders, func(o landing.Order) int64 { return o.Change })))
 	if err != nil {
 		return nil, stored, err
 	}

@@ -3,7 +3,8 @@ package changes
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -14,7 +15,7 @@ import (
 // Resumes reports whether the bead's next checkout has earlier work in it.
 func Resumes(ctx context.Context, v *graph.View, t *bead.Tracked) (bool, error) {
 	rows, err := v.Tx.ChangeListOfBead(ctx, t.ID, v.Project.ID)
-	return landing.ToResume(db.Map(rows, changeOf), t.Landing.Floor, t.Landing.Merges) != nil, err
+	return landing.ToResume(lists.Map(rows, changeOf), t.Landing.Floor, t.Landing.Merges) != nil, err
 }
 
 // UnderReview reads the change that the bead has on its way, if any: what its worker said of it, and its diff.

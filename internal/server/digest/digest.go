@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/server/board"
@@ -104,9 +106,9 @@ func addUsage(ctx context.Context, v *graph.View, since time.Time, entries []*En
 	if len(entries) == 0 {
 		return nil
 	}
-	selection := ledger.Selection{ProjectID: v.Project.ID, Since: since, Beads: db.Map(entries, func(e *Entry) string { return e.BeadID })}
+	selection := ledger.Selection{ProjectID: v.Project.ID, Since: since, Beads: lists.Map(entries, func(e *Entry) string { return e.BeadID })}
 	sums, err := selection.Groups(ctx, v.Tx, ledger.ByBead)
-	byBead := db.Index(sums, func(s *ledger.Sum) string { return s.Key })
+	byBead := lists.Index(sums, func(s *ledger.Sum) string { return s.Key })
 	for _, e := range entries {
 		if sum := byBead[e.BeadID]; sum != nil {
 			e.Usage = *sum

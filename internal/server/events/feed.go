@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/server/auth"
@@ -109,7 +111,7 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 	}
 	page.project = q.Project
 	page.More = len(found.rows) > q.Limit
-	page.Entries = db.Map(found.rows[:min(len(found.rows), q.Limit)], entryOf)
+	page.Entries = lists.Map(found.rows[:min(len(found.rows), q.Limit)], entryOf)
 	if len(page.Entries) > 0 {
 		page.Cursor = page.Entries[len(page.Entries)-1].Cursor
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -78,14 +80,14 @@ func (l *Log) Write(ctx context.Context, tx *db.Tx, project string, now time.Tim
 	return tx.EventInsert(ctx, db.EventInsertParams{
 		At:       now,
 		Project:  project,
-		Kinds:    db.Map(log, func(e *Event) string { return string(e.Kind) }),
-		Actors:   db.Map(log, func(e *Event) string { return e.Actor }),
-		Details:  db.Map(log, func(e *Event) string { return problem.Clean(e.Detail, maxDetailBytes) }),
-		BeadIDS:  db.Map(log, func(e *Event) string { return e.BeadID }),
-		PeerIDS:  db.Map(log, func(e *Event) int64 { return int64(e.Peer) }),
-		AgentIDS: db.Map(log, func(e *Event) string { return e.AgentID }),
-		RunIDS:   db.Map(log, func(e *Event) int64 { return e.RunID }),
-		Replaced: db.Map(log, (*Event).replacedJSON),
-		Facts:    db.Map(log, (*Event).factsJSON),
+		Kinds:    lists.Map(log, func(e *Event) string { return string(e.Kind) }),
+		Actors:   lists.Map(log, func(e *Event) string { return e.Actor }),
+		Details:  lists.Map(log, func(e *Event) string { return problem.Clean(e.Detail, maxDetailBytes) }),
+		BeadIDS:  lists.Map(log, func(e *Event) string { return e.BeadID }),
+		PeerIDS:  lists.Map(log, func(e *Event) int64 { return int64(e.Peer) }),
+		AgentIDS: lists.Map(log, func(e *Event) string { return e.AgentID }),
+		RunIDS:   lists.Map(log, func(e *Event) int64 { return e.RunID }),
+		Replaced: lists.Map(log, (*Event).replacedJSON),
+		Facts:    lists.Map(log, (*Event).factsJSON),
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 )
 
@@ -49,7 +51,7 @@ func list(ctx context.Context, tx *db.Tx, q Query, after Cursor) (found, error) 
 		rows, err := tx.EventListOfBead(ctx, db.EventListOfBeadParams{
 			Project: q.Project, BeadID: q.BeadID, Kinds: q.kindNames(), RunID: q.RunID, AfterPosition: after.Position, AfterN: int(after.N), PageSize: q.Fetch(),
 		})
-		return found{rows: db.Map(rows, func(r *db.EventListOfBeadRow) *db.EventListRow { return (*db.EventListRow)(r) })}, err
+		return found{rows: lists.Map(rows, func(r *db.EventListOfBeadRow) *db.EventListRow { return (*db.EventListRow)(r) })}, err
 	case q.RunID != 0:
 		return lookUp(ctx, tx, q, after)
 	case len(q.Kinds) == 0:
@@ -78,7 +80,7 @@ func scan(ctx context.Context, tx *db.Tx, q Query, after Cursor, batches int) (f
 	rows, err := tx.EventScanForKinds(ctx, db.EventScanForKindsParams{
 		Project: q.Project, Kinds: q.kindNames(), AfterPosition: after.Position, AfterN: int(after.N), BeforePosition: before, PageSize: q.Fetch(),
 	})
-	f.rows = db.Map(rows, func(r *db.EventScanForKindsRow) *db.EventListRow { return (*db.EventListRow)(r) })
+	f.rows = lists.Map(rows, func(r *db.EventScanForKindsRow) *db.EventListRow { return (*db.EventListRow)(r) })
 	return f, err
 }
 
@@ -86,7 +88,7 @@ func lookUp(ctx context.Context, tx *db.Tx, q Query, after Cursor) (found, error
 	rows, err := tx.EventLookUp(ctx, db.EventLookUpParams{
 		Project: q.Project, Kinds: q.kindNames(), RunID: q.RunID, AfterPosition: after.Position, AfterN: int(after.N), PageSize: q.Fetch(),
 	})
-	return found{rows: db.Map(rows, func(r *db.EventLookUpRow) *db.EventListRow { return (*db.EventListRow)(r) })}, err
+	return found{rows: lists.Map(rows, func(r *db.EventLookUpRow) *db.EventListRow { return (*db.EventListRow)(r) })}, err
 }
 
 // findBeforeLast finds the event that has q.Last others after it, of those that the query keeps.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/heddle-run/heddle/db"
@@ -105,6 +107,6 @@ func (s *Store) deleteBatch(ctx context.Context, blobs []*db.CollectListBlobsRow
 	if err := removals.Wait(); err != nil {
 		return err
 	}
-	names := db.Map(blobs, func(b *db.CollectListBlobsRow) string { return b.Blob })
+	names := lists.Map(blobs, func(b *db.CollectListBlobsRow) string { return b.Blob })
 	return s.write(ctx, func(tx *db.Tx) error { return tx.CollectDeleteBlobs(ctx, names) })
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -23,7 +25,7 @@ func (s *Store) Missing(ctx context.Context, parts []string) ([]string, error) {
 		stored, err = q.PartTouch(ctx, parts)
 		return err
 	})
-	isStored := db.Set(stored)
+	isStored := lists.Set(stored)
 	return slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return isStored[files.Digest(part)] }), err
 }
 

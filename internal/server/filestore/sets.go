@@ -5,6 +5,8 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -39,7 +41,7 @@ func (s *Store) PutSet(ctx context.Context, set files.Set) (files.Summary, error
 		if err := tx.FileSetInsertParts(ctx, seq, digests); err != nil {
 			return err
 		}
-		_, err = tx.FileSetInsertFiles(ctx, db.Map(set, func(f files.File) db.FileSetInsertFilesParams {
+		_, err = tx.FileSetInsertFiles(ctx, lists.Map(set, func(f files.File) db.FileSetInsertFilesParams {
 			return db.FileSetInsertFilesParams{SetSeq: seq, Path: f.Path, Size: f.Size, Sha256: f.SHA256, Executable: f.Executable, Parts: db.NotNull(f.Parts)}
 		}))
 		return err
@@ -114,7 +116,7 @@ func (s *Store) Summary(ctx context.Context, id files.SetID) (summary files.Summ
 func (s *Store) List(ctx context.Context, id files.SetID, after string, limit int) (list files.Set, err error) {
 	err = s.readSet(ctx, id, func(tx *db.Tx, set *db.FileSetGetRow) error {
 		rows, err := tx.FileSetListFiles(ctx, set.Seq, after, limit)
-		list = db.Map(rows, fileOf)
+		list = lists.Map(rows, fileOf)
 		return err
 	})
 	return list, err

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/capacity"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -57,7 +59,7 @@ func (f *Fleet) Agents(ctx context.Context, paging db.Paging) (page db.Page[Agen
 			return err
 		}
 		now, err := tx.Now(ctx)
-		agents := db.Map(rows, func(a *db.Agent) Agent { return f.view(a, now) })
+		agents := lists.Map(rows, func(a *db.Agent) Agent { return f.view(a, now) })
 		page = db.PageOf(paging, agents, func(a Agent) string { return a.ID })
 		return err
 	})

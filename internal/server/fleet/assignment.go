@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/capacity"
 	"github.com/heddle-run/heddle/internal/rules/param"
@@ -112,7 +114,7 @@ func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignmen
 			a.GitTasks, a.newTask = append(a.GitTasks, task.ID), a.newTask || !task.Started
 		}
 	}
-	return db.Map(ids, func(id string) *Assignment { return byAgent[id] }), nil
+	return lists.Map(ids, func(id string) *Assignment { return byAgent[id] }), nil
 }
 
 // maxCachedSpecs bounds a replica's memory of specs, which may hold files.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -30,7 +32,7 @@ func ReadLeft(ctx context.Context, tx *db.Tx, ids []peer.ID) (map[peer.ID]Left, 
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	rows, err := tx.PeerFilesListOutputs(ctx, db.Map(ids, func(id peer.ID) int64 { return int64(id) }))
+	rows, err := tx.PeerFilesListOutputs(ctx, lists.Map(ids, func(id peer.ID) int64 { return int64(id) }))
 	left := make(map[peer.ID]Left, len(rows))
 	for _, row := range rows {
 		l := Left{Notes: row.Notes, DeletedAt: row.DeletedAt}
@@ -56,7 +58,7 @@ func (f *Fleet) PeerWithFiles(ctx context.Context, id string) (p Peer, err error
 
 // addLeft gives each of the peers what it left.
 func addLeft(ctx context.Context, tx *db.Tx, peers []Peer) error {
-	left, err := ReadLeft(ctx, tx, db.Map(peers, func(p Peer) peer.ID { return p.ID }))
+	left, err := ReadLeft(ctx, tx, lists.Map(peers, func(p Peer) peer.ID { return p.ID }))
 	for i := range peers {
 		peers[i].Left = left[peers[i].ID]
 	}

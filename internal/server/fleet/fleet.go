@@ -7,6 +7,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/capacity"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -61,7 +63,7 @@ func New(database *db.DB, hub *wake.Hub, installation string, timing Timing) *Fl
 // Pool loads the fleet as placement sees it.
 func (f *Fleet) Pool(ctx context.Context, tx *db.Tx, now time.Time) (*placement.Pool, error) {
 	rows, err := tx.AgentListAll(ctx)
-	return placement.NewPool(db.Map(rows, func(a *db.Agent) *placement.Agent {
+	return placement.NewPool(lists.Map(rows, func(a *db.Agent) *placement.Agent {
 		return &placement.Agent{
 			ID: a.ID, Online: f.Online(a, now), Enabled: a.Enabled, Limit: a.Capacity, Occupied: a.Occupied,
 			Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, Features: a.Features, Repositories: a.Repositories, Health: a.Health,

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/gpu"
 )
@@ -17,11 +19,11 @@ func (o *Orders) assignGPUs(ctx context.Context, tx *db.Tx) error {
 		return nil
 	}
 	wanting := slices.Sorted(maps.Keys(o.gpus))
-	rows, err := tx.AgentLock(ctx, db.Map(wanting, func(i int) string { return o.reserved[i].AgentID }))
+	rows, err := tx.AgentLock(ctx, lists.Map(wanting, func(i int) string { return o.reserved[i].AgentID }))
 	if err != nil {
 		return err
 	}
-	agents := db.Index(rows, func(a *db.Agent) string { return a.ID })
+	agents := lists.Index(rows, func(a *db.Agent) string { return a.ID })
 	for _, i := range wanting {
 		p := &o.reserved[i]
 		a := agents[p.AgentID]

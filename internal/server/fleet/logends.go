@@ -3,6 +3,8 @@ package fleet
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
@@ -17,9 +19,9 @@ type LogFollower struct {
 // more output, or the peer has ended or is gone. It checks no access, which Output does.
 func (f *Fleet) LogsChanged(ctx context.Context, followers []LogFollower) (changed []bool, err error) {
 	err = f.db.Read(ctx, func(tx *db.Tx) error {
-		rows, err := tx.StreamListLogEnds(ctx, db.Map(followers, func(l LogFollower) int64 { return int64(l.Peer) }))
-		ends := db.Index(rows, func(r *db.StreamListLogEndsRow) peer.ID { return r.ID })
-		changed = db.Map(followers, func(l LogFollower) bool {
+		rows, err := tx.StreamListLogEnds(ctx, lists.Map(followers, func(l LogFollower) int64 { return int64(l.Peer) }))
+		ends := lists.Index(rows, func(r *db.StreamListLogEndsRow) peer.ID { return r.ID })
+		changed = lists.Map(followers, func(l LogFollower) bool {
 			end := ends[l.Peer]
 			return end == nil || end.Ended || end.LogEnd > l.Position
 		})

@@ -3,6 +3,8 @@ package fleet
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/support/logtext"
@@ -76,5 +78,5 @@ func ReadLog(ctx context.Context, tx *db.Tx, id peer.ID, after int64) ([]byte, e
 
 func logChunks(ctx context.Context, tx *db.Tx, id peer.ID, after int64) ([]logtext.Chunk, error) {
 	rows, err := tx.PeerLogList(ctx, id, after, logPageBytes)
-	return db.Map(rows, func(row *db.PeerLogListRow) logtext.Chunk { return logtext.Chunk{End: row.EndOffset, Data: row.Data} }), err
+	return lists.Map(rows, func(row *db.PeerLogListRow) logtext.Chunk { return logtext.Chunk{End: row.EndOffset, Data: row.Data} }), err
 }

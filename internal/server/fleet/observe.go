@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -208,24 +210,24 @@ func (c *peerChanges) addLastLines(ctx context.Context, tx *db.Tx) error {
 func (c *peerChanges) observedColumns() db.PeerSetObservedParams {
 	peers := slices.SortedFunc(maps.Values(c.peers), func(a, b *db.Peer) int { return cmp.Compare(a.ID, b.ID) })
 	return db.PeerSetObservedParams{
-		IDs:           db.Map(peers, func(p *db.Peer) int64 { return int64(p.ID) }),
-		FilesNotKept:  db.Map(peers, func(p *db.Peer) bool { return p.FilesNotKept }),
-		LackedInputs:  db.Map(peers, func(p *db.Peer) bool { return p.LackedInputs }),
-		States:        db.Map(peers, func(p *db.Peer) string { return string(p.State) }),
-		Outcomes:      db.Map(peers, func(p *db.Peer) string { return string(p.Outcome) }),
-		HasExitCodes:  db.Map(peers, func(p *db.Peer) bool { return p.ExitCode != nil }),
-		ExitCodes:     db.Map(peers, func(p *db.Peer) int64 { return int64(*cmp.Or(p.ExitCode, new(0))) }),
-		Errors:        db.Map(peers, func(p *db.Peer) string { return p.Error }),
-		RemovalErrors: db.Map(peers, func(p *db.Peer) string { return p.RemovalError }),
-		Addresses:     db.Map(peers, func(p *db.Peer) string { return p.Address }),
-		ImageIDS:      db.Map(peers, func(p *db.Peer) string { return p.ImageID }),
-		Healths:       db.Map(peers, func(p *db.Peer) string { return p.Health }),
-		LogEnds:       db.Map(peers, func(p *db.Peer) int64 { return p.LogEnd }),
-		StartingAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.StartingAt }),
-		RunningAts:    db.Map(peers, func(p *db.Peer) time.Time { return p.RunningAt }),
-		StoppingAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.StoppingAt }),
-		ExitedAts:     db.Map(peers, func(p *db.Peer) time.Time { return p.ExitedAt }),
-		OutputAts:     db.Map(peers, func(p *db.Peer) time.Time { return p.OutputAt }),
-		RemovedAts:    db.Map(peers, func(p *db.Peer) time.Time { return p.RemovedAt }),
+		IDs:           lists.Map(peers, func(p *db.Peer) int64 { return int64(p.ID) }),
+		FilesNotKept:  lists.Map(peers, func(p *db.Peer) bool { return p.FilesNotKept }),
+		LackedInputs:  lists.Map(peers, func(p *db.Peer) bool { return p.LackedInputs }),
+		States:        lists.Map(peers, func(p *db.Peer) string { return string(p.State) }),
+		Outcomes:      lists.Map(peers, func(p *db.Peer) string { return string(p.Outcome) }),
+		HasExitCodes:  lists.Map(peers, func(p *db.Peer) bool { return p.ExitCode != nil }),
+		ExitCodes:     lists.Map(peers, func(p *db.Peer) int64 { return int64(*cmp.Or(p.ExitCode, new(0))) }),
+		Errors:        lists.Map(peers, func(p *db.Peer) string { return p.Error }),
+		RemovalErrors: lists.Map(peers, func(p *db.Peer) string { return p.RemovalError }),
+		Addresses:     lists.Map(peers, func(p *db.Peer) string { return p.Address }),
+		ImageIDS:      lists.Map(peers, func(p *db.Peer) string { return p.ImageID }),
+		Healths:       lists.Map(peers, func(p *db.Peer) string { return p.Health }),
+		LogEnds:       lists.Map(peers, func(p *db.Peer) int64 { return p.LogEnd }),
+		StartingAts:   lists.Map(peers, func(p *db.Peer) time.Time { return p.StartingAt }),
+		RunningAts:    lists.Map(peers, func(p *db.Peer) time.Time { return p.RunningAt }),
+		StoppingAts:   lists.Map(peers, func(p *db.Peer) time.Time { return p.StoppingAt }),
+		ExitedAts:     lists.Map(peers, func(p *db.Peer) time.Time { return p.ExitedAt }),
+		OutputAts:     lists.Map(peers, func(p *db.Peer) time.Time { return p.OutputAt }),
+		RemovedAts:    lists.Map(peers, func(p *db.Peer) time.Time { return p.RemovedAt }),
 	}
 }

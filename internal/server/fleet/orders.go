@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/wake"
@@ -47,7 +49,7 @@ func NewPeerIDs(ctx context.Context, tx *db.Tx, n int) ([]peer.ID, time.Time, er
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	return db.Map(next.IDs, func(id int64) peer.ID { return peer.ID(id) }), next.Now, nil
+	return lists.Map(next.IDs, func(id int64) peer.ID { return peer.ID(id) }), next.Now, nil
 }
 
 // Reserve orders a peer. The row needs an id from NewPeerIDs, and Orders fills in its SpecID, ReservedAt, Nonce and GPUs.
@@ -132,7 +134,7 @@ func (o *Orders) Apply(ctx context.Context, tx *db.Tx) (err error) {
 }
 
 func (o *Orders) insert(ctx context.Context, tx *db.Tx, agents []string, slots map[string]int) error {
-	occupied, err := tx.AgentOccupy(ctx, agents, db.Map(agents, func(id string) int { return slots[id] }))
+	occupied, err := tx.AgentOccupy(ctx, agents, lists.Map(agents, func(id string) int { return slots[id] }))
 	if err != nil {
 		return err
 	}
@@ -143,7 +145,7 @@ func (o *Orders) insert(ctx context.Context, tx *db.Tx, agents []string, slots m
 		return err
 	}
 	ids := slices.Collect(maps.Keys(o.specs))
-	if err := tx.SpecInsert(ctx, ids, db.Map(ids, func(id string) []byte { return o.specs[id] })); err != nil {
+	if err := tx.SpecInsert(ctx, ids, lists.Map(ids, func(id string) []byte { return o.specs[id] })); err != nil {
 		return err
 	}
 	nonce := strings.ToLower(rand.Text()[:nonceLength]) // One is enough for them all, since their ids differ.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strconv"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/auth"
@@ -56,7 +58,7 @@ func (f *Fleet) Peers(ctx context.Context, filter PeerFilter, paging db.Paging) 
 		if err == nil && len(rows) == 0 && paging.After == "" {
 			err = checkFilter(ctx, tx, q, filter.Project != "")
 		}
-		peers := db.Map(rows, func(r *db.PeerListRow) Peer { return Peer{Peer: r.Peer, Project: r.Project} })
+		peers := lists.Map(rows, func(r *db.PeerListRow) Peer { return Peer{Peer: r.Peer, Project: r.Project} })
 		page = db.PageOf(paging, peers, func(p Peer) peer.ID { return p.ID })
 		if err != nil {
 			return err

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -93,7 +95,7 @@ func (f *Fleet) lockBatch(ctx context.Context, tx *db.Tx, reports []*Report) (*r
 			peerIDs = append(peerIDs, int64(entry.ID))
 		}
 	}
-	agents, err := tx.AgentLock(ctx, db.Map(reports, func(r *Report) string { return r.AgentID }))
+	agents, err := tx.AgentLock(ctx, lists.Map(reports, func(r *Report) string { return r.AgentID }))
 	var peers []*db.Peer
 	if err == nil && len(peerIDs) > 0 {
 		peers, err = tx.PeerGetMany(ctx, peerIDs)
@@ -107,7 +109,7 @@ func (f *Fleet) lockBatch(ctx context.Context, tx *db.Tx, reports []*Report) (*r
 	}
 	b := &reportBatch{
 		timing: f.Timing, clock: clock, reported: map[string]*db.Agent{}, gpusChanged: map[string]*db.Agent{},
-		agents: db.Index(agents, func(a *db.Agent) string { return a.ID }), peers: db.Index(peers, func(p *db.Peer) peer.ID { return p.ID }),
+		agents: lists.Index(agents, func(a *db.Agent) string { return a.ID }), peers: lists.Index(peers, func(p *db.Peer) peer.ID { return p.ID }),
 	}
 	return b, b.changes.files.lookUp(ctx, tx, reports)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -35,12 +37,12 @@ func StartAttempts(ctx context.Context, tx *db.Tx, projectID int64, starts []Sta
 	started, err := tx.BeadStart(ctx, db.BeadStartParams{
 		ProjectID:  projectID,
 		Now:        now,
-		IDs:        db.Map(starts, func(s Start) string { return s.BeadID }),
-		PeerIDS:    db.Map(starts, func(s Start) int64 { return int64(s.Peer) }),
-		Numbers:    db.Map(starts, func(s Start) int { return s.Number }),
-		IsWork:     db.Map(starts, func(s Start) bool { return s.Kind.Rules().IsWork }),
-		UpdatedAts: db.Map(starts, func(s Start) time.Time { return s.updatedAt(now) }),
-		Given:      db.Map(starts, func(s Start) string { return string(given[s.BeadID]) }),
+		IDs:        lists.Map(starts, func(s Start) string { return s.BeadID }),
+		PeerIDS:    lists.Map(starts, func(s Start) int64 { return int64(s.Peer) }),
+		Numbers:    lists.Map(starts, func(s Start) int { return s.Number }),
+		IsWork:     lists.Map(starts, func(s Start) bool { return s.Kind.Rules().IsWork }),
+		UpdatedAts: lists.Map(starts, func(s Start) time.Time { return s.updatedAt(now) }),
+		Given:      lists.Map(starts, func(s Start) string { return string(given[s.BeadID]) }),
 	})
 	if err != nil {
 		return nil, err

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
@@ -55,7 +57,7 @@ func (e *Edit) Expire(ctx context.Context) error {
 	if err := e.TakeMany(ctx, ids); err != nil {
 		return err
 	}
-	for _, t := range db.Map(ids, e.Taken) {
+	for _, t := range lists.Map(ids, e.Taken) {
 		if t.Status == bead.Deferred {
 			e.note(t, "bead.updated", "status deferred → open, since its time has come")
 			t.Status = bead.Open

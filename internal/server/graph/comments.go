@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/server/auth"
@@ -57,7 +59,7 @@ func (g *Graph) Comments(ctx context.Context, ref Ref, paging db.Paging) (db.Pag
 		}
 		rows, err := v.Tx.CommentList(ctx, db.CommentListParams{ProjectID: v.Project.ID, BeadID: ref.ID, After: int(after), PageSize: paging.Fetch()})
 		cut := db.PageOf(paging, rows, func(c *db.Comment) int { return c.Position })
-		return db.Page[bead.Comment]{Items: db.Map(cut.Items, commentOf), Next: cut.Next}, err
+		return db.Page[bead.Comment]{Items: lists.Map(cut.Items, commentOf), Next: cut.Next}, err
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/epic"
@@ -46,7 +48,7 @@ func (g *Graph) CreateMany(ctx context.Context, project string, batch []bead.Key
 }
 
 func createMany(ctx context.Context, e *Edit, batch []bead.KeyedDraft) ([]Bead, error) {
-	if err := checkExpansion(ctx, db.Map(batch, func(k bead.KeyedDraft) bead.Draft { return k.Draft })); err != nil {
+	if err := checkExpansion(ctx, lists.Map(batch, func(k bead.KeyedDraft) bead.Draft { return k.Draft })); err != nil {
 		return nil, problem.Under(err, "beads")
 	}
 	drafts, order, err := bead.ResolveKeys(batch, func(parent string, taken func(string) bool) (string, error) {

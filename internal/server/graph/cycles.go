@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -21,7 +23,7 @@ func (n newEdge) refuse(p *problem.Error) error {
 // satisfied. The edges are stored by now, and the project's lock keeps out any
 // other edge that could close a cycle with them.
 func checkEdges(ctx context.Context, v *View, added []newEdge) error {
-	statuses, err := v.Statuses(ctx, db.Map(added, func(n newEdge) string { return n.Target }))
+	statuses, err := v.Statuses(ctx, lists.Map(added, func(n newEdge) string { return n.Target }))
 	if err != nil {
 		return err
 	}
@@ -67,11 +69,11 @@ func checkCycles(ctx context.Context, v *View, added []newEdge) error {
 		return nil
 	}
 	ids := slices.Collect(maps.Keys(seeds))
-	rows, err := v.Tx.EdgeListReachable(ctx, v.Project.ID, ids, db.Map(ids, func(id string) bool { return seeds[id] }))
+	rows, err := v.Tx.EdgeListReachable(ctx, v.Project.ID, ids, lists.Map(ids, func(id string) bool { return seeds[id] }))
 	if err != nil {
 		return err
 	}
-	arcs := db.Map(rows, func(r *db.EdgeListReachableRow) bead.Arc { return arcOf((*db.EdgeListOfProjectRow)(r)) })
+	arcs := lists.Map(rows, func(r *db.EdgeListReachableRow) bead.Arc { return arcOf((*db.EdgeListOfProjectRow)(r)) })
 	waits := bead.NewWaitGraph(arcs...)
 	for _, n := range slices.Backward(added) { // The edge that was written last is the one that closed the cycle.
 		if cycle := waits.CycleThrough(n.Arc); cycle != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/files"
@@ -40,7 +42,7 @@ func readResults(ctx context.Context, tx *db.Tx, projectID int64, results *sweep
 	for _, e := range edges {
 		results.AddChild(e.TargetID, e.BeadID)
 	}
-	children, err := readResults(ctx, tx, projectID, results, db.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID }))
+	children, err := readResults(ctx, tx, projectID, results, lists.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID }))
 	return append(ids, children...), err
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/epic"
@@ -249,7 +251,7 @@ func (x epics) fileGaps(ctx context.Context, drafts []bead.Draft) (filed []*bead
 // fileFindings files the structural findings that were never filed before.
 func (x epics) fileFindings(ctx context.Context, drafts []bead.Draft) (filed []*bead.Tracked, err error) {
 	e := x.edit
-	if err := e.TakeMany(ctx, db.Map(drafts, func(d bead.Draft) string { return d.ID })); err != nil {
+	if err := e.TakeMany(ctx, lists.Map(drafts, func(d bead.Draft) string { return d.ID })); err != nil {
 		return nil, err
 	}
 	for i, d := range drafts {
@@ -310,7 +312,7 @@ func describeEpic(ctx context.Context, v *View, t *bead.Tracked) (Epic, error) {
 
 func readRounds(ctx context.Context, v *View, id string) ([]epic.Round, error) {
 	rows, err := v.Tx.VerdictList(ctx, id, v.Project.ID)
-	return db.Map(rows, func(r *db.Verdict) epic.Round {
+	return lists.Map(rows, func(r *db.Verdict) epic.Round {
 		return epic.Round{Round: r.Round, Verdict: r.Verdict, By: r.GivenBy, At: r.GivenAt}
 	}), err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/epic"
@@ -53,7 +55,7 @@ func (g *Graph) interruptDescendants(ctx context.Context, e *Edit, id, cause str
 	if err != nil {
 		return err
 	}
-	below := db.Set(family)
+	below := lists.Set(family)
 	for _, p := range slices.DeleteFunc(peers, func(p *db.PeerListOfProjectRow) bool { return !below[p.BeadID] }) {
 		if err := g.settleEarlyFor(ctx, e, p.BeadID); err != nil {
 			return err

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/epic"
@@ -146,12 +148,12 @@ func (x inboxReader) resolvingCommands(t *bead.Tracked) []string {
 // has started is listed only if work waits for it or a validator could judge it, since a tracker's long history has many.
 func (x inboxReader) unfinishedItems(ctx context.Context) (items []inbox.Item, err error) {
 	v := x.view
-	rows, err := v.Tx.InboxListUnfinished(ctx, v.Project.ID, db.Map(v.routing.DispatchedTypes(), func(t bead.Type) string { return string(t) }))
+	rows, err := v.Tx.InboxListUnfinished(ctx, v.Project.ID, lists.Map(v.routing.DispatchedTypes(), func(t bead.Type) string { return string(t) }))
 	if err != nil {
 		return nil, err
 	}
 	validator := v.Project.Settings.EpicValidation.Worker
-	unfinished := slices.DeleteFunc(db.Map(rows, v.track), func(t *bead.Tracked) bool {
+	unfinished := slices.DeleteFunc(lists.Map(rows, v.track), func(t *bead.Tracked) bool {
 		return epic.SetAside(t, v.Now) != "" || t.Phase == bead.Awaiting && validator != ""
 	})
 	for _, t := range unfinished {
@@ -317,7 +319,7 @@ func (g *Graph) NoteUnplaceable(ctx context.Context, project string, items []inb
 				e.NoteEvent(events.Event{Kind: "bead.unplaceable", BeadID: item.BeadID, Detail: item.Detail, Facts: &event.Facts{Worker: item.Worker}})
 			}
 		}
-		e.Project.Unplaceable = db.Map(items, func(item inbox.Item) string { return item.Worker })
+		e.Project.Unplaceable = lists.Map(items, func(item inbox.Item) string { return item.Worker })
 		return nil
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
@@ -39,7 +41,7 @@ func readClosedTargets(ctx context.Context, v *View, t *bead.Tracked) ([]*bead.T
 			matrices = append(matrices, target.ID)
 		}
 	}
-	childIDs, err := closedChildren(ctx, v, matrices, db.Set(closed))
+	childIDs, err := closedChildren(ctx, v, matrices, lists.Set(closed))
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +139,7 @@ func (g *Graph) handOverInputs(ctx context.Context, b *Brief) error {
 		case lacksSome:
 			refusal, ending = b.lackingInputsError(), dispatch.Ending{StartsNowhere: true, Final: true}
 		case !placement.KeepsFiles(host.Features):
-			ids := db.Map(b.Inputs, func(in peer.Input) string { return in.BeadID })
+			ids := lists.Map(b.Inputs, func(in peer.Input) string { return in.BeadID })
 			refusal = problem.New(problem.Conflict, "files_unsupported", "it needs the files of %s, and the agentd of %s is too old to fetch them", problem.Few(ids), host.AgentID)
 			ending = dispatch.Ending{AgentID: host.AgentID, LackedInputs: true}
 		default:

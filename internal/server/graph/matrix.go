@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/param"
@@ -37,7 +38,7 @@ func createChildren(ctx context.Context, e *Edit, matrix *bead.Tracked, d bead.D
 	if err != nil {
 		return err
 	}
-	if err := e.TakeMany(ctx, db.Map(children, func(child bead.Draft) string { return child.ID })); err != nil {
+	if err := e.TakeMany(ctx, lists.Map(children, func(child bead.Draft) string { return child.ID })); err != nil {
 		return err
 	}
 	for i := range children {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
@@ -45,7 +47,7 @@ func (g *Graph) Projects(ctx context.Context, paging db.Paging) (page db.Page[Pr
 			return err
 		}
 		now, err := tx.Now(ctx)
-		projects := db.Map(rows, func(p *db.Project) Project { return presentProject(project.At(p, now)) })
+		projects := lists.Map(rows, func(p *db.Project) Project { return presentProject(project.At(p, now)) })
 		page = db.PageOf(paging, projects, func(p Project) string { return p.Name })
 		return err
 	})

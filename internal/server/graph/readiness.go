@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/ptr"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -210,7 +213,7 @@ func (r readiness) readOutlines(ctx context.Context, ids []string) ([]*bead.Trac
 	}
 	return readToChange(ctx, r.queue, func() ([]*bead.Tracked, error) {
 		rows, err := r.view.Tx.BeadGetOutlines(ctx, r.view.Project.ID, ids)
-		return db.Map(rows, func(row *db.BeadGetOutlinesRow) *bead.Tracked { return r.view.route(outlineOf(row)) }), err
+		return lists.Map(rows, func(row *db.BeadGetOutlinesRow) *bead.Tracked { return r.view.route(outlineOf(row)) }), err
 	})
 }
 
@@ -220,13 +223,13 @@ func outlineOf(r *db.BeadGetOutlinesRow) *bead.Tracked {
 			ID: r.ID, Status: r.Status, Type: r.Type, Priority: r.Priority, Labels: r.Labels, Unlisted: r.Unlisted, Template: r.Template,
 			Assignee: r.Assignee, CreatedAt: time.UnixMicro(r.CreatedUs), UpdatedAt: r.UpdatedAt, DeferUntil: r.DeferUntil, IsMatrix: r.IsMatrix,
 		},
-		Progress: bead.Progress{Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Hosts: orZero(r.Hosts), Phase: r.Phase},
+		Progress: bead.Progress{Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Hosts: ptr.OrZero(r.Hosts), Phase: r.Phase},
 		Standing: bead.Standing{
 			Blockers: r.Blockers, Gated: r.Gated, HeldUntil: r.HeldUntil,
 			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
 		},
 		Hold:        bead.Hold{Kind: r.HoldKind},
-		Landing:     orZero(r.Landing),
+		Landing:     ptr.OrZero(r.Landing),
 		LastAttempt: r.LastAttempt,
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -50,7 +52,7 @@ func edgeSources(ctx context.Context, v *View, target string, types ...bead.Edge
 	if err == nil && len(edges) == 0 && !bead.External(target) {
 		_, err = v.Get(ctx, target) // A mistyped id must not pass for one that nothing leads to.
 	}
-	return db.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID }), err
+	return lists.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID }), err
 }
 
 func descendantIDs(ctx context.Context, v *View, ancestor string) ([]string, error) {
@@ -72,7 +74,7 @@ func dependencyIDs(ctx context.Context, v *View, id string, depth int) ([]string
 		return nil, err
 	}
 	if depth <= 1 {
-		return db.Map(t.Edges, func(e bead.Edge) string { return e.Target }), nil
+		return lists.Map(t.Edges, func(e bead.Edge) string { return e.Target }), nil
 	}
 	return reachableWithin(ctx, v, id, depth, db.SearchReachableParams{Backward: []string{}})
 }
@@ -86,7 +88,7 @@ func neededIDs(ctx context.Context, v *View, id string) ([]string, error) {
 		Forward:  []string{string(bead.Blocks), string(bead.ConditionalBlocks), string(bead.WaitsFor)},
 		Backward: []string{string(bead.ParentChild)},
 	})
-	return db.Map(rows, func(r *db.SearchReachableRow) string { return r.ID }), err
+	return lists.Map(rows, func(r *db.SearchReachableRow) string { return r.ID }), err
 }
 
 // stepsPerStatement bounds one statement of a walk. A statement visits a bead once for each length

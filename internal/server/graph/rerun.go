@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
@@ -77,8 +79,8 @@ func takeAffected(ctx context.Context, e *Edit, ids []string) ([]*bead.Tracked, 
 	if err := e.TakeMany(ctx, reached); err != nil {
 		return nil, err
 	}
-	candidates := slices.DeleteFunc(db.Map(reached, e.Taken), func(t *bead.Tracked) bool { return t == nil })
-	return sweep.Affected(waits, candidates, ids, roots, db.Set(unplanned)), nil
+	candidates := slices.DeleteFunc(lists.Map(reached, e.Taken), func(t *bead.Tracked) bool { return t == nil })
+	return sweep.Affected(waits, candidates, ids, roots, lists.Set(unplanned)), nil
 }
 
 // listRoots lists the named beads, with the descendants of those that stand for theirs.
@@ -87,7 +89,7 @@ func listRoots(ctx context.Context, v *View, ids []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	byID := db.Index(named, func(t *bead.Tracked) string { return t.ID })
+	byID := lists.Index(named, func(t *bead.Tracked) string { return t.ID })
 	var roots []string
 	for _, id := range ids {
 		family := []string{id}

@@ -3,6 +3,8 @@ package graph
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/search"
@@ -43,7 +45,7 @@ func resolveID(ctx context.Context, v *View, typed search.TypedID, partial bool)
 	if err != nil {
 		return "", err
 	}
-	byID := db.Index(rows, func(r *db.BeadGetStatusesRow) string { return r.ID })
+	byID := lists.Index(rows, func(r *db.BeadGetStatusesRow) string { return r.ID })
 	if exact := byID[typed.Text]; exact != nil {
 		if exact.Status == bead.Tombstone {
 			return "", deletedError(exact.ID)
@@ -81,7 +83,7 @@ func unresolvedError(ctx context.Context, v *View, cause *problem.Error, candida
 	if err != nil {
 		return err
 	}
-	byID := db.Index(rows, func(r *db.CardGetManyRow) string { return r.ID })
+	byID := lists.Index(rows, func(r *db.CardGetManyRow) string { return r.ID })
 	unresolved := &UnresolvedError{Problem: cause, Total: len(candidates)}
 	for _, id := range first {
 		if row := byID[id]; row != nil {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
@@ -38,7 +40,7 @@ func (g *Graph) Results(ctx context.Context, ref Ref, paging db.Paging) (db.Page
 		if err != nil {
 			return page, err
 		}
-		beads := slices.SortedFunc(slices.Values(db.Map(rows, Track)), bead.ByCreation)
+		beads := slices.SortedFunc(slices.Values(lists.Map(rows, Track)), bead.ByCreation)
 		if err := v.loadEdges(ctx, beads); err != nil {
 			return page, err
 		}
@@ -75,5 +77,5 @@ func listResults(ctx context.Context, v *View, root string, paging db.Paging) (i
 		}
 	}
 	cut := db.PageOf(paging, rows, func(r *db.SweepListRowsRow) resultPosition { return resultPosition{r.CreatedUs, r.ID} })
-	return db.Page[string]{Items: db.Map(cut.Items, func(r *db.SweepListRowsRow) string { return r.ID }), Next: cut.Next}, err
+	return db.Page[string]{Items: lists.Map(cut.Items, func(r *db.SweepListRowsRow) string { return r.ID }), Next: cut.Next}, err
 }

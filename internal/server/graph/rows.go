@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/ptr"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
@@ -22,16 +25,16 @@ func Track(r *db.Bead) *bead.Tracked {
 		},
 		Progress: bead.Progress{
 			LeaseUntil: r.LeaseUntil, Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Failure: r.Failure, Output: r.Output,
-			Phase: r.Phase, DocsBead: r.DocsBead, Hosts: orZero(r.Hosts), ClosedBy: r.ClosedBy, Record: orZero(r.Record),
+			Phase: r.Phase, DocsBead: r.DocsBead, Hosts: ptr.OrZero(r.Hosts), ClosedBy: r.ClosedBy, Record: ptr.OrZero(r.Record),
 		},
 		Standing: bead.Standing{
 			Blockers: r.Blockers, Gated: r.Gated, HeldUntil: r.HeldUntil,
 			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
 		},
 		Lineage:     bead.Lineage{FiledBy: r.FiledBy, Origin: r.Origin, Generation: r.Generation, Plan: r.Plan},
-		Stamps:      orZero(r.Stamps),
+		Stamps:      ptr.OrZero(r.Stamps),
 		Hold:        bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince},
-		Landing:     orZero(r.Landing),
+		Landing:     ptr.OrZero(r.Landing),
 		LastAttempt: r.LastAttempt,
 		Version:     r.Version,
 	}
@@ -48,27 +51,19 @@ func trackState(r *db.BeadState) *bead.Tracked {
 		},
 		Progress: bead.Progress{
 			LeaseUntil: r.LeaseUntil, Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Failure: r.Failure, Output: r.Output,
-			Phase: r.Phase, Hosts: orZero(r.Hosts), ClosedBy: r.ClosedBy, Record: orZero(r.Record),
+			Phase: r.Phase, Hosts: ptr.OrZero(r.Hosts), ClosedBy: r.ClosedBy, Record: ptr.OrZero(r.Record),
 		},
 		Standing: bead.Standing{
 			Blockers: r.Blockers, Gated: r.Gated, HeldUntil: r.HeldUntil,
 			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
 		},
-		Stamps:      orZero(r.Stamps),
+		Stamps:      ptr.OrZero(r.Stamps),
 		Hold:        bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince},
 		LastAttempt: r.LastAttempt,
 		Version:     r.Version,
-		Landing:     orZero(r.Landing),
+		Landing:     ptr.OrZero(r.Landing),
 		StateOnly:   true,
 	}
-}
-
-// orZero reads a JSON column that is NULL for most beads.
-func orZero[T any](column *T) (value T) {
-	if column != nil {
-		value = *column
-	}
-	return value
 }
 
 // nullIf gives the value for such a column.
@@ -93,7 +88,7 @@ func stampsColumn(t *bead.Tracked) *bead.Stamps {
 
 // jsonArray encodes such a column for each of the beads.
 func jsonArray[T any](beads []*bead.Tracked, column func(*bead.Tracked) *T) [][]byte {
-	return db.Map(beads, func(t *bead.Tracked) (text []byte) {
+	return lists.Map(beads, func(t *bead.Tracked) (text []byte) {
 		if value := column(t); value != nil {
 			text, _ = json.Marshal(value) // Only strings, numbers and checked times come here.
 		}
@@ -140,36 +135,36 @@ func stateColumns(project int64, beads []*bead.Tracked) db.BeadStateUpdateParams
 	return db.BeadStateUpdateParams{
 		ProjectID:     project,
 		IDs:           bead.IDs(beads),
-		Versions:      db.Map(beads, func(t *bead.Tracked) int64 { return t.Version }),
-		Statuses:      db.Map(beads, func(t *bead.Tracked) string { return string(t.Status) }),
-		UpdatedAts:    db.Map(beads, func(t *bead.Tracked) time.Time { return t.UpdatedAt }),
-		StartedAts:    db.Map(beads, func(t *bead.Tracked) time.Time { return t.StartedAt }),
-		ClosedAts:     db.Map(beads, func(t *bead.Tracked) time.Time { return t.ClosedAt }),
-		CloseReasons:  db.Map(beads, func(t *bead.Tracked) string { return t.CloseReason }),
-		Assignees:     db.Map(beads, func(t *bead.Tracked) string { return t.Assignee }),
-		LeaseUntils:   db.Map(beads, func(t *bead.Tracked) time.Time { return t.LeaseUntil }),
-		PeerIDS:       db.Map(beads, func(t *bead.Tracked) int64 { return int64(t.Peer) }),
-		Attempts:      db.Map(beads, func(t *bead.Tracked) int { return t.Attempts }),
-		RetryAts:      db.Map(beads, func(t *bead.Tracked) time.Time { return t.RetryAt }),
-		Failures:      db.Map(beads, func(t *bead.Tracked) string { return t.Failure }),
-		ClosedBys:     db.Map(beads, func(t *bead.Tracked) int64 { return int64(t.ClosedBy) }),
-		Outputs:       db.Map(beads, func(t *bead.Tracked) []byte { return t.Output }),
-		HoldKinds:     db.Map(beads, func(t *bead.Tracked) string { return string(t.Hold.Kind) }),
-		HoldReasons:   db.Map(beads, func(t *bead.Tracked) string { return t.Hold.Reason }),
-		HoldSinces:    db.Map(beads, func(t *bead.Tracked) time.Time { return t.Hold.Since }),
-		LastAttempts:  db.Map(beads, func(t *bead.Tracked) int { return t.LastAttempt }),
+		Versions:      lists.Map(beads, func(t *bead.Tracked) int64 { return t.Version }),
+		Statuses:      lists.Map(beads, func(t *bead.Tracked) string { return string(t.Status) }),
+		UpdatedAts:    lists.Map(beads, func(t *bead.Tracked) time.Time { return t.UpdatedAt }),
+		StartedAts:    lists.Map(beads, func(t *bead.Tracked) time.Time { return t.StartedAt }),
+		ClosedAts:     lists.Map(beads, func(t *bead.Tracked) time.Time { return t.ClosedAt }),
+		CloseReasons:  lists.Map(beads, func(t *bead.Tracked) string { return t.CloseReason }),
+		Assignees:     lists.Map(beads, func(t *bead.Tracked) string { return t.Assignee }),
+		LeaseUntils:   lists.Map(beads, func(t *bead.Tracked) time.Time { return t.LeaseUntil }),
+		PeerIDS:       lists.Map(beads, func(t *bead.Tracked) int64 { return int64(t.Peer) }),
+		Attempts:      lists.Map(beads, func(t *bead.Tracked) int { return t.Attempts }),
+		RetryAts:      lists.Map(beads, func(t *bead.Tracked) time.Time { return t.RetryAt }),
+		Failures:      lists.Map(beads, func(t *bead.Tracked) string { return t.Failure }),
+		ClosedBys:     lists.Map(beads, func(t *bead.Tracked) int64 { return int64(t.ClosedBy) }),
+		Outputs:       lists.Map(beads, func(t *bead.Tracked) []byte { return t.Output }),
+		HoldKinds:     lists.Map(beads, func(t *bead.Tracked) string { return string(t.Hold.Kind) }),
+		HoldReasons:   lists.Map(beads, func(t *bead.Tracked) string { return t.Hold.Reason }),
+		HoldSinces:    lists.Map(beads, func(t *bead.Tracked) time.Time { return t.Hold.Since }),
+		LastAttempts:  lists.Map(beads, func(t *bead.Tracked) int { return t.LastAttempt }),
 		Hosts:         jsonArray(beads, hostsColumn),
 		Stamps:        jsonArray(beads, stampsColumn),
 		Records:       jsonArray(beads, recordColumn),
 		Landings:      jsonArray(beads, landingColumn),
-		Phases:        db.Map(beads, func(t *bead.Tracked) string { return string(t.Phase) }),
-		Stages:        db.Map(beads, func(t *bead.Tracked) string { return string(t.Stage()) }),
-		Frontier:      db.Map(beads, (*bead.Tracked).OnFrontier),
-		ReadyUnqueued: db.Map(beads, (*bead.Tracked).ReadyUnqueued),
-		Unattended:    db.Map(beads, (*bead.Tracked).Unattended),
-		Live:          db.Map(beads, func(t *bead.Tracked) bool { return t.Status.Live() }),
-		Workable:      db.Map(beads, (*bead.Tracked).Queueable),
-		ExpiresAts:    db.Map(beads, (*bead.Tracked).ExpiresAt),
+		Phases:        lists.Map(beads, func(t *bead.Tracked) string { return string(t.Phase) }),
+		Stages:        lists.Map(beads, func(t *bead.Tracked) string { return string(t.Stage()) }),
+		Frontier:      lists.Map(beads, (*bead.Tracked).OnFrontier),
+		ReadyUnqueued: lists.Map(beads, (*bead.Tracked).ReadyUnqueued),
+		Unattended:    lists.Map(beads, (*bead.Tracked).Unattended),
+		Live:          lists.Map(beads, func(t *bead.Tracked) bool { return t.Status.Live() }),
+		Workable:      lists.Map(beads, (*bead.Tracked).Queueable),
+		ExpiresAts:    lists.Map(beads, (*bead.Tracked).ExpiresAt),
 	}
 }
 
@@ -177,17 +172,17 @@ func standingColumns(project int64, beads []*bead.Tracked) db.BeadSetStandingPar
 	return db.BeadSetStandingParams{
 		ProjectID:      project,
 		IDs:            bead.IDs(beads),
-		Blockers:       db.Map(beads, func(t *bead.Tracked) int { return t.Blockers }),
-		Gated:          db.Map(beads, func(t *bead.Tracked) bool { return t.Gated }),
-		HeldUntil:      db.Map(beads, func(t *bead.Tracked) time.Time { return t.HeldUntil }),
-		SetAsideBy:     db.Map(beads, func(t *bead.Tracked) string { return t.SetAsideBy }),
-		DeferredBy:     db.Map(beads, func(t *bead.Tracked) string { return t.DeferredBy }),
-		AncestorsUntil: db.Map(beads, func(t *bead.Tracked) time.Time { return t.AncestorsUntil }),
-		StrandedBy:     db.Map(beads, func(t *bead.Tracked) string { return t.StrandedBy }),
-		Stages:         db.Map(beads, func(t *bead.Tracked) string { return string(t.Stage()) }),
-		Frontier:       db.Map(beads, (*bead.Tracked).OnFrontier),
-		ReadyUnqueued:  db.Map(beads, (*bead.Tracked).ReadyUnqueued),
-		Unattended:     db.Map(beads, (*bead.Tracked).Unattended),
+		Blockers:       lists.Map(beads, func(t *bead.Tracked) int { return t.Blockers }),
+		Gated:          lists.Map(beads, func(t *bead.Tracked) bool { return t.Gated }),
+		HeldUntil:      lists.Map(beads, func(t *bead.Tracked) time.Time { return t.HeldUntil }),
+		SetAsideBy:     lists.Map(beads, func(t *bead.Tracked) string { return t.SetAsideBy }),
+		DeferredBy:     lists.Map(beads, func(t *bead.Tracked) string { return t.DeferredBy }),
+		AncestorsUntil: lists.Map(beads, func(t *bead.Tracked) time.Time { return t.AncestorsUntil }),
+		StrandedBy:     lists.Map(beads, func(t *bead.Tracked) string { return t.StrandedBy }),
+		Stages:         lists.Map(beads, func(t *bead.Tracked) string { return string(t.Stage()) }),
+		Frontier:       lists.Map(beads, (*bead.Tracked).OnFrontier),
+		ReadyUnqueued:  lists.Map(beads, (*bead.Tracked).ReadyUnqueued),
+		Unattended:     lists.Map(beads, (*bead.Tracked).Unattended),
 	}
 }
 

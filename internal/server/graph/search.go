@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/search"
@@ -75,7 +77,7 @@ func (g *Graph) Beads(ctx context.Context, project string, f Filter, paging db.P
 		if err != nil {
 			return list, err
 		}
-		rows := db.Map(found, func(r *db.SearchBeadsRow) search.Row {
+		rows := lists.Map(found, func(r *db.SearchBeadsRow) search.Row {
 			return search.Row{
 				ID: r.ID, Title: r.Title, Status: string(r.Status), Type: string(r.Type), Assignee: r.Assignee, Priority: r.Priority,
 				Labels: r.Labels, CreatedAt: time.UnixMicro(r.CreatedUs), UpdatedAt: r.UpdatedAt, ClosedAt: r.ClosedAt,
@@ -108,7 +110,7 @@ func searchParams(ctx context.Context, v *View, f *Filter) (params db.SearchBead
 		Labels: orNil(f.Labels), LabelsAny: orNil(f.LabelsAny), ExcludeLabels: orNil(f.ExcludeLabels),
 		Types: f.types(), ExcludeTypes: parseTypes(f.ExcludeType), Assignee: f.Assignee,
 		Priority: f.priority(), PriorityMin: f.PriorityMin, PriorityMax: f.PriorityMax,
-		ExternalRef: f.ExternalRef, PartialID: f.PartialID, Pattern: anyCase(f.Text), TitlePatterns: orNil(db.Map(f.TitleContains, anyCase)),
+		ExternalRef: f.ExternalRef, PartialID: f.PartialID, Pattern: anyCase(f.Text), TitlePatterns: orNil(lists.Map(f.TitleContains, anyCase)),
 	}
 	if after, before := f.Created.bounds(); !after.IsZero() {
 		params.CreatedAfterUs, params.CreatedBeforeUs = new(after.UnixMicro()), before.UnixMicro()
@@ -157,14 +159,14 @@ func sortedPage(ctx context.Context, v *View, rows []search.Row, sort search.Sor
 	keys := db.PageOf(paging, sort.Keys(rows, after, time.UnixMicro(cursor.AsOfUs)), func(k *search.Key) sortCursor {
 		return sortCursor{*k, cursor.AsOfUs, sort}
 	})
-	ids := db.Map(keys.Items, func(k *search.Key) string { return k.ID })
+	ids := lists.Map(keys.Items, func(k *search.Key) string { return k.ID })
 	beads, err := v.GetMany(ctx, ids)
 	if err != nil {
 		return page, err
 	}
-	byID := db.Index(beads, func(t *bead.Tracked) string { return t.ID })
+	byID := lists.Index(beads, func(t *bead.Tracked) string { return t.ID })
 	page.Next = keys.Next
-	page.Items, err = v.present(ctx, db.Map(ids, func(id string) *bead.Tracked { return byID[id] }))
+	page.Items, err = v.present(ctx, lists.Map(ids, func(id string) *bead.Tracked { return byID[id] }))
 	return page, err
 }
 
@@ -174,7 +176,7 @@ func sortedReady(ctx context.Context, v *View, f ReadyFilter, paging db.Paging) 
 	if err != nil {
 		return db.Page[Bead]{}, err
 	}
-	rows := db.Map(found, func(b *db.Bead) search.Row {
+	rows := lists.Map(found, func(b *db.Bead) search.Row {
 		return search.Row{ID: b.ID, Priority: b.Priority, CreatedAt: time.UnixMicro(b.CreatedUs)}
 	})
 	return sortedPage(ctx, v, rows, search.Sort{Order: f.Order}, paging)
@@ -188,6 +190,6 @@ func intersect(a, b []string) []string {
 	if b == nil {
 		return a
 	}
-	inB := db.Set(b)
+	inB := lists.Set(b)
 	return slices.DeleteFunc(a, func(id string) bool { return !inB[id] })
 }

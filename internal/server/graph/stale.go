@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
@@ -38,11 +40,11 @@ func FindStale(ctx context.Context, v *View, scope []string) (report sweep.Repor
 	if report.Count == 0 {
 		return report, nil
 	}
-	cards, err := v.Tx.CardGetMany(ctx, v.Project.ID, db.Map(report.Beads, func(n dispatch.Note) string { return n.ID }))
+	cards, err := v.Tx.CardGetMany(ctx, v.Project.ID, lists.Map(report.Beads, func(n dispatch.Note) string { return n.ID }))
 	if err != nil {
 		return report, err
 	}
-	byID := db.Index(cards, func(c *db.CardGetManyRow) string { return c.ID })
+	byID := lists.Index(cards, func(c *db.CardGetManyRow) string { return c.ID })
 	for i, note := range report.Beads {
 		report.Beads[i].Title = byID[note.ID].Title
 	}
@@ -72,7 +74,7 @@ func readHistory(ctx context.Context, v *View, ids []string) (*sweep.History, er
 		return nil, err
 	}
 	unplanned, err := v.Tx.SweepListUnplanned(ctx, v.Project.ID, ids)
-	h.Unplanned = db.Set(unplanned)
+	h.Unplanned = lists.Set(unplanned)
 	return h, err
 }
 

@@ -4,7 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
@@ -74,7 +75,7 @@ func TestAFileThatRepeatsTheEdgesWithLaterTimesMakesNothingStale(t *testing.T) {
 	l := startLab(t, sweepOf("[1, 2]")...)
 	l.finish("fetch", "train.rate-1", "train.rate-2", "plot")
 	later := open(t, l.Cluster, "later")
-	later.apply(db.Map(sweepOf("[1, 2]"), draft)...).OK()
+	later.apply(lists.Map(sweepOf("[1, 2]"), draft)...).OK()
 	l.load(later.export()...).OK()
 	l.wantStale(nil)
 }

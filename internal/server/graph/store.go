@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -94,7 +96,7 @@ func storeInBulk(ctx context.Context, e *Edit, created, updated, relinked []*bea
 		if err := insertEdges(ctx, e.View, chunk); err != nil {
 			return err
 		}
-		if err := e.Tx.BeadSetHasParent(ctx, e.Project.ID, bead.IDs(chunk), db.Map(chunk, hasParent)); err != nil {
+		if err := e.Tx.BeadSetHasParent(ctx, e.Project.ID, bead.IDs(chunk), lists.Map(chunk, hasParent)); err != nil {
 			return err
 		}
 	}

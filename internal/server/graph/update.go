@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/server/auth"
@@ -154,7 +156,7 @@ func checkUnneeded(ctx context.Context, v *View, id string) error {
 	if err != nil {
 		return err
 	}
-	holders := db.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID })
+	holders := lists.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID })
 	statuses, err := v.Statuses(ctx, holders)
 	if live := slices.DeleteFunc(holders, func(id string) bool { return !statuses[id].Live() }); err == nil && len(live) > 0 {
 		return problem.New(problem.Conflict, "has_dependents", "%s is the parent or a prerequisite of %s: remove those edges, or force it", id, problem.Few(live))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/server/project"
@@ -79,7 +81,7 @@ func (v *View) GetMany(ctx context.Context, ids []string) ([]*bead.Tracked, erro
 
 // link turns rows into beads, with their edges and what the ready rule asks of their neighbours.
 func (v *View) link(ctx context.Context, rows []*db.Bead) ([]*bead.Tracked, error) {
-	beads := db.Map(rows, v.track)
+	beads := lists.Map(rows, v.track)
 	links, liveChild, err := v.Neighbours(ctx, bead.IDs(beads))
 	for _, t := range beads {
 		t.Links, t.LiveChild = links[t.ID], liveChild[t.ID]
@@ -97,7 +99,7 @@ func (v *View) loadEdges(ctx context.Context, beads []*bead.Tracked) error {
 	}
 	rows, err := v.Tx.EdgeList(ctx, v.Project.ID, bead.IDs(beads))
 	slices.SortStableFunc(rows, func(a, b *db.EdgeListRow) int { return cmp.Compare(a.Position, b.Position) })
-	byID := db.Index(beads, func(t *bead.Tracked) string { return t.ID })
+	byID := lists.Index(beads, func(t *bead.Tracked) string { return t.ID })
 	for _, r := range rows {
 		t := byID[r.BeadID]
 		t.Edges = append(t.Edges, bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy})
@@ -143,8 +145,8 @@ func (v *View) present(ctx context.Context, beads []*bead.Tracked) ([]Bead, erro
 	if err != nil {
 		return nil, err
 	}
-	counts := db.Index(rows, func(r *db.BeadGetCountsRow) string { return r.ID })
-	return db.Map(beads, func(t *bead.Tracked) Bead {
+	counts := lists.Index(rows, func(r *db.BeadGetCountsRow) string { return r.ID })
+	return lists.Map(beads, func(t *bead.Tracked) Bead {
 		return Bead{Tracked: t, IsReady: t.Ready(v.Now), Dependents: counts[t.ID].Dependents, CommentCount: counts[t.ID].Comments}
 	}), nil
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
@@ -26,7 +28,7 @@ func (f *Files) Export(ctx context.Context, project string) (net.Buffers, error)
 		}
 		if err := v.Walk(ctx, db.BeadListParams{WithDeleted: true}, func(beads []*bead.Tracked) error {
 			stored, err := withLines(ctx, v, beads)
-			write(db.Map(stored, func(s *merge.Stored) []byte { return s.Line }))
+			write(lists.Map(stored, func(s *merge.Stored) []byte { return s.Line }))
 			return err
 		}); err != nil {
 			return nil, err
@@ -36,7 +38,7 @@ func (f *Files) Export(ctx context.Context, project string) (net.Buffers, error)
 			if err != nil || len(rows) == 0 {
 				return file, err
 			}
-			write(db.Map(rows, func(r *db.OtherLineListRow) []byte { return r.Line }))
+			write(lists.Map(rows, func(r *db.OtherLineListRow) []byte { return r.Line }))
 			q.After = rows[len(rows)-1].Key
 		}
 	})
@@ -49,7 +51,7 @@ func storedByID(ctx context.Context, v *graph.View, ids []string) (map[string]*m
 		return nil, err
 	}
 	stored, err := withLines(ctx, v, beads)
-	return db.Index(stored, func(s *merge.Stored) string { return s.ID }), err
+	return lists.Index(stored, func(s *merge.Stored) string { return s.ID }), err
 }
 
 // withLines pairs each bead with its line: the one that it was imported from, updated with what has changed since.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
@@ -177,7 +179,7 @@ func reproducibleFields(ctx context.Context, v *graph.View, beads []*bead.Tracke
 			keys[keyOf(t.ID, bead.FieldStatus, status)] = true
 		}
 	}
-	byID := db.Index(beads, func(t *bead.Tracked) string { return t.ID })
+	byID := lists.Index(beads, func(t *bead.Tracked) string { return t.ID })
 	for _, change := range changes {
 		t := byID[change.BeadID]
 		for name, stamp := range t.Stamps.Fields {

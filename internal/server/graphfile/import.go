@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/epic"
@@ -136,7 +137,7 @@ func (im *importer) groups(yield func([]*group) bool) {
 
 func (im *importer) importBeads(ctx context.Context, groups []*group) error {
 	if !im.wasEmpty {
-		stored, err := storedByID(ctx, im.edit.View, db.Map(groups, func(g *group) string { return g.id }))
+		stored, err := storedByID(ctx, im.edit.View, lists.Map(groups, func(g *group) string { return g.id }))
 		if err != nil {
 			return err
 		}
@@ -175,7 +176,7 @@ func (im *importer) importBeads(ctx context.Context, groups []*group) error {
 // replacement if there is nothing to write.
 func (im *importer) mergeGroup(g *group) (w replacement, err error) {
 	last := g.entries[len(g.entries)-1]
-	result, err := merge.Merge(g.stored, db.Map(g.entries, func(e *beadsfile.Entry) merge.Version { return e.Version }))
+	result, err := merge.Merge(g.stored, lists.Map(g.entries, func(e *beadsfile.Entry) merge.Version { return e.Version }))
 	if err != nil {
 		return w, err
 	}
@@ -250,13 +251,13 @@ func (im *importer) accept(w replacement) graph.Replacement {
 }
 
 func (im *importer) write(ctx context.Context, writes []replacement) error {
-	return graph.ReplaceBeads(ctx, im.edit, db.Map(writes, im.accept), im.wasEmpty)
+	return graph.ReplaceBeads(ctx, im.edit, lists.Map(writes, im.accept), im.wasEmpty)
 }
 
 // importDeletions deletes the beads that bd has listed as deleted. It skips a bead that was created after its deletion,
 // since the id has been reused.
 func (im *importer) importDeletions(ctx context.Context) error {
-	if err := im.edit.TakeMany(ctx, db.Map(im.file.Deletions, func(d beadsfile.Deletion) string { return d.ID })); err != nil {
+	if err := im.edit.TakeMany(ctx, lists.Map(im.file.Deletions, func(d beadsfile.Deletion) string { return d.ID })); err != nil {
 		return err
 	}
 	for _, d := range im.file.Deletions {

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -56,7 +57,7 @@ func (im *importer) checkShape(ctx context.Context) error {
 		return err
 	}
 	lines := im.written
-	lastLine := func(ids []string) int { return slices.Max(db.Map(ids, func(id string) int { return lines[id] })) }
+	lastLine := func(ids []string) int { return slices.Max(lists.Map(ids, func(id string) int { return lines[id] })) }
 	switch cycle, tooDeep := bead.CheckParents(toParents); {
 	case cycle != nil:
 		return problem.Invalidf("line %d: these beads are each other's parents: %s", lastLine(cycle), cycle)

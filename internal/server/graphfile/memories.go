@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
@@ -56,14 +58,14 @@ func (f *Files) Memories(ctx context.Context, project string, paging db.Paging) 
 		}
 		rows, err := v.Tx.OtherLineList(ctx, q)
 		cut := db.PageOf(paging, rows, func(r *db.OtherLineListRow) string { return r.Key })
-		return db.Page[Memory]{Next: cut.Next, Items: db.Map(cut.Items, memoryOf)}, err
+		return db.Page[Memory]{Next: cut.Next, Items: lists.Map(cut.Items, memoryOf)}, err
 	})
 }
 
 // FirstMemories reads the project's memories by key, up to the limit.
 func FirstMemories(ctx context.Context, v *graph.View, limit int) ([]Memory, error) {
 	rows, err := v.Tx.OtherLineList(ctx, db.OtherLineListParams{ProjectID: v.Project.ID, Prefix: beadsfile.MemoryPrefix, PageSize: limit})
-	return db.Map(rows, memoryOf), err
+	return lists.Map(rows, memoryOf), err
 }
 
 func memoryOf(r *db.OtherLineListRow) Memory {
@@ -83,7 +85,7 @@ func readRecords(ctx context.Context, v *graph.View, keys []string) (map[string]
 
 // importRecords imports the lines that are not beads. Only a memory can differ from the stored line with its key.
 func (im *importer) importRecords(ctx context.Context, records []beadsfile.Record) error {
-	kept, err := readRecords(ctx, im.edit.View, db.Map(records, func(r beadsfile.Record) string { return r.Key }))
+	kept, err := readRecords(ctx, im.edit.View, lists.Map(records, func(r beadsfile.Record) string { return r.Key }))
 	if err != nil {
 		return err
 	}
@@ -111,5 +113,5 @@ func (im *importer) importRecords(ctx context.Context, records []beadsfile.Recor
 	}
 	maps.DeleteFunc(kept, func(key string, _ merge.Record) bool { return !changed[key] })
 	keys := slices.Sorted(maps.Keys(kept))
-	return im.edit.Tx.OtherLinePut(ctx, im.edit.Project.ID, keys, db.Map(keys, func(key string) []byte { return kept[key].Source }))
+	return im.edit.Tx.OtherLinePut(ctx, im.edit.Project.ID, keys, lists.Map(keys, func(key string) []byte { return kept[key].Source }))
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
@@ -43,7 +45,7 @@ func (im *importer) separateNamesakes(ctx context.Context) error {
 		return err
 	}
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(suspects)), chunkSize) {
-		inChunk, entries := db.Set(ids), map[string][]*beadsfile.Entry{}
+		inChunk, entries := lists.Set(ids), map[string][]*beadsfile.Entry{}
 		for entry := range im.file.Entries(slices.DeleteFunc(slices.Clone(im.file.Beads), func(l beadsfile.Line) bool { return !inChunk[l.ID] })) {
 			entries[entry.ID] = append(entries[entry.ID], entry)
 		}
@@ -106,7 +108,7 @@ func (im *importer) separate(ctx context.Context, stored *merge.Stored, entries 
 		return nil
 	}
 	im.namesakes.byID[id] = beads
-	statuses, err := im.edit.Statuses(ctx, db.Map(beads, func(n merge.Namesake) string { return n.ID }))
+	statuses, err := im.edit.Statuses(ctx, lists.Map(beads, func(n merge.Namesake) string { return n.ID }))
 	if err != nil {
 		return err
 	}

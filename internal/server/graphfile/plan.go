@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -143,7 +145,7 @@ func (f *Files) preview(ctx context.Context, e *graph.Edit, only string, result 
 			return err
 		}
 	}
-	scope := db.Set(family)
+	scope := lists.Set(family)
 	unpaused := admit.Project{Name: e.Project.Name, Settings: &e.Project.Settings, Spending: spending, Now: e.Now}
 	result.Preview = new(schedule.Rehearse(unpaused, live, func(id string) bool { return family == nil || scope[id] }, pool))
 	return nil

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
@@ -38,7 +40,7 @@ func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 	if err != nil {
 		return problem.Under(err, "beads")
 	}
-	ids := db.Map(drafts, func(d bead.Draft) string { return d.ID })
+	ids := lists.Map(drafts, func(d bead.Draft) string { return d.ID })
 	if err := p.edit.TakeMany(ctx, ids); err != nil {
 		return err
 	}
@@ -46,7 +48,7 @@ func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 	if err != nil {
 		return err
 	}
-	applied := db.Index(rows, func(r *planEntry) string { return r.BeadID })
+	applied := lists.Index(rows, func(r *planEntry) string { return r.BeadID })
 	restorable := p.restorable(planned)
 	changed := db.PlanEntryPutParams{ProjectID: p.edit.Project.ID, Source: p.file.Source, Now: p.edit.Now}
 	for i := range drafts {
@@ -82,7 +84,7 @@ func (p *planner) newIDs(entries []bead.Draft, planned []*plannedBead) map[strin
 			byTitle[bead.TitleID("", entry.Title)] = bead.TitleID(p.edit.Project.Prefix(), entry.Title)
 		}
 	}
-	byID, newIDs := db.Index(planned, func(b *plannedBead) string { return b.ID }), map[string]string{}
+	byID, newIDs := lists.Index(planned, func(b *plannedBead) string { return b.ID }), map[string]string{}
 	for _, b := range planned {
 		if id, renamed := merge.FormerID(b.ID, merge.Mark(time.UnixMicro(b.CreatedUs), b.CreatedBy)); renamed {
 			// Two clones may each have added an entry with that id. The title tells which of them the file has kept.
@@ -177,7 +179,7 @@ func (p *planner) revise(r graph.Revision, planned *bead.Bead, last *planEntry, 
 		p.result.Unchanged++
 	default:
 		p.result.Updated = append(p.result.Updated, t.ID)
-		p.result.Changes = append(p.result.Changes, dispatch.Note{ID: t.ID, Title: t.Title, Reason: strings.Join(db.Map(changed, bead.DescribeField), ", ")})
+		p.result.Changes = append(p.result.Changes, dispatch.Note{ID: t.ID, Title: t.Title, Reason: strings.Join(lists.Map(changed, bead.DescribeField), ", ")})
 	}
 	return nil
 }
@@ -205,7 +207,7 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*p
 	if err != nil {
 		return err
 	}
-	accounted := db.Set(slices.Concat(ids, gone))
+	accounted := lists.Set(slices.Concat(ids, gone))
 	var elsewhere []string
 	for _, b := range planned {
 		switch {
@@ -275,7 +277,7 @@ func (p *planner) withdraw(t *bead.Tracked, movedTo string) {
 
 // warnOfUndispatched names the planned beads that no worker would get as they are.
 func (p *planner) warnOfUndispatched(ids []string) {
-	parents := db.Set(db.Map(ids, func(id string) string { return p.edit.Taken(id).Parent() }))
+	parents := lists.Set(lists.Map(ids, func(id string) string { return p.edit.Taken(id).Parent() }))
 	for _, id := range ids {
 		t := p.edit.Taken(id)
 		if !t.Status.Live() {

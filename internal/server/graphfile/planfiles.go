@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
@@ -58,7 +60,7 @@ func (p *planner) loadRecord(ctx context.Context) error {
 		}
 	}
 	if others := slices.DeleteFunc(copies, isOwn); err == nil && len(others) >= copiesKept {
-		err = p.edit.Tx.PlanFileDelete(ctx, p.edit.Project.ID, db.Map(others[copiesKept-1:], func(f *db.PlanFile) string { return f.Source }))
+		err = p.edit.Tx.PlanFileDelete(ctx, p.edit.Project.ID, lists.Map(others[copiesKept-1:], func(f *db.PlanFile) string { return f.Source }))
 	}
 	return err
 }

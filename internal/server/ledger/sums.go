@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 )
 
@@ -46,5 +48,5 @@ func (s Selection) Groups(ctx context.Context, tx *db.Tx, by Grouping) ([]*Sum, 
 		return tx.UsageSum(ctx, db.UsageSumParams{ProjectID: s.ProjectID, Scope: s.Beads, Since: s.Since, Grouping: string(by), PageSize: maxGroups})
 	}
 	rows, err := tx.UsageSumByEpic(ctx, db.UsageSumByEpicParams{ProjectID: s.ProjectID, Scope: s.Beads, Since: s.Since, PageSize: maxGroups})
-	return db.Map(rows, func(row *db.UsageSumByEpicRow) *Sum { return (*Sum)(row) }), err
+	return lists.Map(rows, func(row *db.UsageSumByEpicRow) *Sum { return (*Sum)(row) }), err
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -165,7 +167,7 @@ func (s *Folders) OfRun(ctx context.Context, id string, paging db.Paging) (page 
 
 // folders leaves out the peers that left no files and have no note about any.
 func folders(ctx context.Context, tx *db.Tx, peers []*db.Peer, name func(*db.Peer) string) (list []Folder, _ error) {
-	left, err := fleet.ReadLeft(ctx, tx, db.Map(peers, func(p *db.Peer) peer.ID { return p.ID }))
+	left, err := fleet.ReadLeft(ctx, tx, lists.Map(peers, func(p *db.Peer) peer.ID { return p.ID }))
 	for _, p := range peers {
 		if p.FilesNotKept || left[p.ID].Any() {
 			list = append(list, Folder{Name: name(p), Peer: p, Left: left[p.ID]})

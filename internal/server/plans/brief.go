@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -64,7 +66,7 @@ func scopeOf(ctx context.Context, v *graph.View, request planning.Request) (map[
 	if family == nil {
 		return nil, err
 	}
-	return db.Set(family), err
+	return lists.Set(family), err
 }
 
 // loadProject reads the live beads, those of earlier plans of the same documents, and the named ones.
@@ -77,14 +79,14 @@ func loadProject(ctx context.Context, v *graph.View, request planning.Request, n
 		}
 		marked := request.Marked()
 		rows = slices.DeleteFunc(rows, func(r *db.PlannedBeadListMarkedRow) bool { return !marked(r.Metadata) })
-		earlier = db.Map(rows, func(r *db.PlannedBeadListMarkedRow) string { return r.ID })
+		earlier = lists.Map(rows, func(r *db.PlannedBeadListMarkedRow) string { return r.ID })
 	}
 	live, err := v.All(ctx, db.BeadListParams{Live: true})
 	if err != nil {
 		return p, err
 	}
 	others, err := v.GetMany(ctx, slices.Concat(named, earlier))
-	return planning.Project{Prefix: v.Project.Prefix(), Earlier: db.Set(earlier), Beads: db.Index(slices.Concat(live, others), idOf)}, err
+	return planning.Project{Prefix: v.Project.Prefix(), Earlier: lists.Set(earlier), Beads: lists.Index(slices.Concat(live, others), idOf)}, err
 }
 
 func idOf(t *bead.Tracked) string { return t.ID }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -68,7 +70,7 @@ func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Dra
 		return problem.Under(err, "beads")
 	}
 	proposal := plan.Proposal
-	proposal.Beads = db.Map(entries, func(entry planning.Entry) planning.Listed {
+	proposal.Beads = lists.Map(entries, func(entry planning.Entry) planning.Listed {
 		return planning.Listed{ID: entry.ID, Existing: entry.Action == planning.Keep}
 	})
 	proposal.Changes, proposal.Notes = project.Additions(entries)
@@ -77,7 +79,7 @@ func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Dra
 	if err != nil {
 		return err
 	}
-	f := &filer{edit: e, plan: plan, mark: plan.Request.Mark(), earlier: db.Index(rows, func(r *db.PlannedBead) string { return r.BeadID })}
+	f := &filer{edit: e, plan: plan, mark: plan.Request.Mark(), earlier: lists.Index(rows, func(r *db.PlannedBead) string { return r.BeadID })}
 	if err := f.noteSameTitles(ctx, entries); err != nil {
 		return err
 	}
@@ -87,7 +89,7 @@ func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Dra
 	if err := f.closeEmptied(ctx); err != nil {
 		return err
 	}
-	members := db.Set(bead.IDs(plan.Members))
+	members := lists.Set(bead.IDs(plan.Members))
 	return e.Rehearse(ctx, func() error { return applyChanges(ctx, e, proposal.Changes) }, func() error {
 		if err := plan.audit(ctx, e.View); err != nil {
 			return err
@@ -98,8 +100,8 @@ func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Dra
 
 // noteSameTitles points out the new beads that have another's title.
 func (f *filer) noteSameTitles(ctx context.Context, entries []planning.Entry) error {
-	twins, err := f.edit.Tx.PlanningListTitled(ctx, f.edit.Project.ID, db.Map(entries, func(entry planning.Entry) string { return entry.Title }))
-	listed := db.Set(f.plan.Proposal.IDs())
+	twins, err := f.edit.Tx.PlanningListTitled(ctx, f.edit.Project.ID, lists.Map(entries, func(entry planning.Entry) string { return entry.Title }))
+	listed := lists.Set(f.plan.Proposal.IDs())
 	for _, entry := range entries {
 		i := slices.IndexFunc(twins, func(twin *db.PlanningListTitledRow) bool {
 			return !listed[twin.ID] && strings.EqualFold(twin.Title, entry.Title)

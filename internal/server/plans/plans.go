@@ -8,6 +8,8 @@ import (
 	"crypto/rand"
 	"errors"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/audit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -52,7 +54,7 @@ func (p *Plan) describe(ctx context.Context, v *graph.View) error {
 		return nil
 	}
 	beads, err := v.GetMany(ctx, p.Proposal.IDs())
-	byID := db.Index(beads, idOf)
+	byID := lists.Index(beads, idOf)
 	for _, listed := range p.Proposal.Beads {
 		if t := byID[listed.ID]; t != nil {
 			p.Beads = append(p.Beads, p.Describe(listed, t, v.Now))

@@ -4,7 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/audit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/planning"
@@ -15,7 +16,7 @@ import (
 
 // proposeChanges tries a replan's changes, and stores them only as a proposal.
 func proposeChanges(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Draft) error {
-	backlog, err := loadBacklog(ctx, e.View, plan.Request, db.Map(answer, func(d bead.Draft) string { return d.ID }))
+	backlog, err := loadBacklog(ctx, e.View, plan.Request, lists.Map(answer, func(d bead.Draft) string { return d.ID }))
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ func auditScope(ctx context.Context, v *graph.View, request planning.Request) (a
 
 // applyChanges makes those of the changes that are not skipped.
 func applyChanges(ctx context.Context, e *graph.Edit, changes []planning.Change) error {
-	if err := e.TakeMany(ctx, db.Map(changes, func(c planning.Change) string { return c.ID })); err != nil {
+	if err := e.TakeMany(ctx, lists.Map(changes, func(c planning.Change) string { return c.ID })); err != nil {
 		return err
 	}
 	for _, c := range changes {

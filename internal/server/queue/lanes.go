@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
@@ -51,7 +53,7 @@ func Extend(ctx context.Context, tx *db.Tx, projectID int64, scope []string, lan
 			ProjectID: projectID, Kind: lane.Kind, Worker: lane.Worker, WaitsOn: string(lane.WaitsOn), Scope: scope, Now: now, PageSize: length,
 		})
 	}
-	lane.Requests, lane.More = db.Map(rows, requestOf), len(rows) == length
+	lane.Requests, lane.More = lists.Map(rows, requestOf), len(rows) == length
 	return err
 }
 
@@ -66,7 +68,7 @@ func requestOf(row *db.Queue) *attempt.Request {
 // Apply takes out of a project's queue what a plan starts, and moves the requests that it sends to another lane.
 func Apply(ctx context.Context, tx *db.Tx, projectID int64, plan *schedule.ProjectPlan) error {
 	if len(plan.Starts) > 0 {
-		if err := tx.QueueDelete(ctx, projectID, db.Map(plan.Starts, func(s schedule.Start) string { return s.BeadID })); err != nil {
+		if err := tx.QueueDelete(ctx, projectID, lists.Map(plan.Starts, func(s schedule.Start) string { return s.BeadID })); err != nil {
 			return err
 		}
 	}
@@ -74,5 +76,5 @@ func Apply(ctx context.Context, tx *db.Tx, projectID int64, plan *schedule.Proje
 		return nil
 	}
 	return tx.QueueMove(ctx, projectID,
-		db.Map(plan.Moved, func(p schedule.Moved) string { return p.BeadID }), db.Map(plan.Moved, func(p schedule.Moved) string { return string(p.WaitsOn) }))
+		lists.Map(plan.Moved, func(p schedule.Moved) string { return p.BeadID }), lists.Map(plan.Moved, func(p schedule.Moved) string { return string(p.WaitsOn) }))
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 )
 
@@ -14,7 +16,7 @@ func overPeersWithFiles(prune func(ctx context.Context, tx *db.Tx, peers []int64
 		if err != nil || len(rows) == 0 || !rows[0].ReservedAt.Before(before) {
 			return 0, false, err
 		}
-		peers := db.Map(rows, func(row *db.RetentionListPeersWithFilesRow) int64 { return row.ID })
+		peers := lists.Map(rows, func(row *db.RetentionListPeersWithFilesRow) int64 { return row.ID })
 		return peers[len(peers)-1], true, prune(ctx, tx, peers, before)
 	}
 }

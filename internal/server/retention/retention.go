@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/filestore"
@@ -134,7 +136,7 @@ func pruneChanges(ctx context.Context, tx *db.Tx, after int64, before time.Time)
 	if err != nil || len(rows) == 0 || !rows[0].CreatedAt.Before(before) {
 		return 0, false, err
 	}
-	ids := db.Map(rows, func(row *db.RetentionListChangesRow) int64 { return row.ID })
+	ids := lists.Map(rows, func(row *db.RetentionListChangesRow) int64 { return row.ID })
 	return ids[len(ids)-1], true, tx.RetentionPruneChanges(ctx, ids, before)
 }
 

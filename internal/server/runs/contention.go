@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
@@ -31,7 +33,7 @@ func loadHoldings(ctx context.Context, tx *db.Tx, c *scenario.Contention, match 
 		return nil
 	}
 	rows, err := tx.RunCountHoldings(ctx, ids)
-	c.Holdings = db.Map(rows, func(row *db.RunCountHoldingsRow) scenario.Holding { return scenario.Holding(*row) })
+	c.Holdings = lists.Map(rows, func(row *db.RunCountHoldingsRow) scenario.Holding { return scenario.Holding(*row) })
 	return err
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
@@ -19,7 +21,7 @@ func (r *Runs) Inbox(ctx context.Context) (items []inbox.Item, err error) {
 			return err
 		}
 		stuck, err := r.stuckItems(ctx, tx)
-		items = append(db.Map(failed, failedItem), stuck...)
+		items = append(lists.Map(failed, failedItem), stuck...)
 		return err
 	})
 	return items, err
@@ -50,8 +52,8 @@ func (r *Runs) stuckItems(ctx context.Context, tx *db.Tx) ([]inbox.Item, error) 
 	if err := loadLongLivedPeers(ctx, tx, c, pool); err != nil {
 		return nil, err
 	}
-	byID := db.Index(rows, func(row *db.Run) int64 { return row.ID })
-	return db.Map(c.Stuck(), func(s scenario.Stuck) inbox.Item { return stuckItem(byID[s.RunID], s) }), nil
+	byID := lists.Index(rows, func(row *db.Run) int64 { return row.ID })
+	return lists.Map(c.Stuck(), func(s scenario.Stuck) inbox.Item { return stuckItem(byID[s.RunID], s) }), nil
 }
 
 func failedItem(row *db.RunListUndismissedRow) inbox.Item {

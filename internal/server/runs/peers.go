@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
@@ -33,7 +35,7 @@ func (s storedPeers) Readiness(group string, generation int) (scenario.Readiness
 
 func (s storedPeers) Members(group string) ([]scenario.Member, error) {
 	rows, err := s.tx.RunListMembers(s.ctx, s.runID, group)
-	return db.Map(rows, func(row *db.RunListMembersRow) scenario.Member {
+	return lists.Map(rows, func(row *db.RunListMembersRow) scenario.Member {
 		return scenario.Member{ID: row.ID, Index: row.GroupIndex, Stopping: row.Stopping, Exited: row.Exited}
 	}), err
 }
@@ -54,7 +56,7 @@ func (s storedPeers) Live() (bool, error) { return s.tx.RunHasLive(s.ctx, s.runI
 
 func (s storedPeers) Tallies() ([]scenario.Tally, error) {
 	rows, err := s.tx.RunTallyPeers(s.ctx, s.runID)
-	return db.Map(rows, func(row *db.RunTallyPeersRow) scenario.Tally {
+	return lists.Map(rows, func(row *db.RunTallyPeersRow) scenario.Tally {
 		return scenario.Tally{Phase: row.Phase, Outcome: row.Outcome, Stopping: row.Stopping, Peers: row.Peers, First: peer.ID(row.First)}
 	}), err
 }

@@ -3,6 +3,8 @@ package runs
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
@@ -33,7 +35,7 @@ func (r *Runs) Timeline(ctx context.Context, id string, focus timeline.Focus) (t
 		if err != nil {
 			return err
 		}
-		groups := db.Map(row.Scenario.Groups(), func(g scenario.Group) string { return g.Name })
+		groups := lists.Map(row.Scenario.Groups(), func(g scenario.Group) string { return g.Name })
 		builder := timeline.New(row.CreatedAt, row.EndedAt, groups, focus)
 		if err := addPeers(ctx, tx, row.ID, builder); err != nil {
 			return err
@@ -47,7 +49,7 @@ func (r *Runs) Timeline(ctx context.Context, id string, focus timeline.Focus) (t
 			}
 		}
 		listed, err := tx.PeerGetMany(ctx, ids)
-		t.Listed = db.Index(listed, func(p *db.Peer) peer.ID { return p.ID })
+		t.Listed = lists.Index(listed, func(p *db.Peer) peer.ID { return p.ID })
 		return err
 	})
 	return t, err

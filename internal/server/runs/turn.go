@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -55,7 +57,7 @@ func Turns(ctx context.Context, tx *db.Tx, now time.Time, orders *fleet.Orders) 
 		}
 		rows = append(rows, ended...)
 	}
-	turns := db.Map(rows, func(row *db.Run) *Turn { return newTurn(tx, row, now, orders) })
+	turns := lists.Map(rows, func(row *db.Run) *Turn { return newTurn(tx, row, now, orders) })
 	for _, t := range turns {
 		switch id := t.stored.ID; {
 		case t.run.State.Ended():

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
@@ -56,7 +58,7 @@ func (r *Runs) views(ctx context.Context, tx *db.Tx, rows []*db.Run) ([]View, er
 	if err != nil {
 		return nil, err
 	}
-	counts, err := tx.RunCountPeers(ctx, db.Map(rows, func(row *db.Run) int64 { return row.ID }))
+	counts, err := tx.RunCountPeers(ctx, lists.Map(rows, func(row *db.Run) int64 { return row.ID }))
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +111,7 @@ func phasesOf(run *scenario.Run, pool *placement.Pool, behind []int64, now time.
 }
 
 func groupsOf(s *scenario.Scenario, counts []*db.RunCountPeersRow) []Group {
-	groups := db.Map(s.Groups(), func(g scenario.Group) Group { return Group{Group: g, Outcomes: map[string]int{}} })
+	groups := lists.Map(s.Groups(), func(g scenario.Group) Group { return Group{Group: g, Outcomes: map[string]int{}} })
 	named := map[string]*Group{}
 	for i := range groups {
 		named[groups[i].Name] = &groups[i]

@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -70,15 +71,15 @@ func (k keptSlots) noun() string {
 
 // runIDs lists the runs that keep slots, oldest first.
 func (k keptSlots) runIDs() []string {
-	ids := db.Map(k.ofRuns, func(h scenario.Holding) int64 { return h.RunID })
+	ids := lists.Map(k.ofRuns, func(h scenario.Holding) int64 { return h.RunID })
 	slices.Sort(ids)
-	return db.Map(slices.Compact(ids), func(id int64) string { return strconv.FormatInt(id, 10) })
+	return lists.Map(slices.Compact(ids), func(id int64) string { return strconv.FormatInt(id, 10) })
 }
 
 // obstacles names the runs that keep slots, if there are any.
 func (k keptSlots) obstacles() (found problem.Obstacles) {
 	if len(k.ofRuns) > 0 {
-		names := db.Map(k.runIDs(), func(id string) string { return "run " + id })
+		names := lists.Map(k.runIDs(), func(id string) string { return "run " + id })
 		found.Add("slots_kept", "no %s will become free: nothing stops the peers of %s", k.noun(), problem.Few(names))
 	}
 	return found

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
@@ -103,7 +105,7 @@ func budgetItems(ctx context.Context, v *graph.View, scope []string, waiting map
 	if err != nil || len(held) == 0 {
 		return items, err
 	}
-	beads, err := v.Tx.BeadGetMany(ctx, v.Project.ID, db.Map(held, func(row *db.Queue) string { return row.BeadID }))
+	beads, err := v.Tx.BeadGetMany(ctx, v.Project.ID, lists.Map(held, func(row *db.Queue) string { return row.BeadID }))
 	for _, b := range beads {
 		items = append(items, inbox.Item{
 			ID: inbox.ID("bead", p.Name, b.ID, "budget"), Kind: inbox.Budget, Title: b.Title, Detail: p.BeadOverBudget(b.ID).Details() + how, Since: b.UpdatedAt,

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -85,7 +87,7 @@ func (s *Scheduler) noteUnplaceableOf(ctx context.Context, project string, pool 
 	err := s.graph.Read(ctx, project, func(v *graph.View) error {
 		heads, err := queueHeads(ctx, v, nil)
 		items = unplaceableItems(v, pool, heads)
-		changed = !slices.Equal(v.Project.Unplaceable, db.Map(items, func(item inbox.Item) string { return item.Worker }))
+		changed = !slices.Equal(v.Project.Unplaceable, lists.Map(items, func(item inbox.Item) string { return item.Worker }))
 		return err
 	})
 	if err != nil || !changed {

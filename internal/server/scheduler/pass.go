@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/server/fleet"
@@ -123,7 +125,7 @@ func (p *pass) plan(ctx context.Context, queues []*lockedQueue, turns []*runs.Tu
 	if err != nil || pool.Free() == 0 {
 		return false, err
 	}
-	snapshot := schedule.Snapshot{Pool: pool, Projects: db.Map(queues, func(q *lockedQueue) *schedule.Project { return q.project })}
+	snapshot := schedule.Snapshot{Pool: pool, Projects: lists.Map(queues, func(q *lockedQueue) *schedule.Project { return q.project })}
 	if err := readWork(ctx, p.tx, snapshot.Projects, firstPage); err != nil {
 		return false, err
 	}

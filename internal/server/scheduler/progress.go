@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -59,7 +61,7 @@ func (s *Scheduler) ProgressOf(ctx context.Context, v *graph.View, only string) 
 		return p, err
 	}
 	if family != nil {
-		x.project.Scope = db.Set(family)
+		x.project.Scope = lists.Set(family)
 	}
 	p, err = x.progress(ctx, family)
 	if err != nil {
@@ -184,12 +186,12 @@ func (x *explainer) explainInputs(ctx context.Context, p *Progress, family []str
 func (x *explainer) attempts(ctx context.Context, peers []*db.PeerListOfProjectRow) ([]Attempt, error) {
 	slices.SortFunc(peers, func(a, b *db.PeerListOfProjectRow) int { return cmp.Compare(a.ID, b.ID) })
 	peers = peers[:min(len(peers), attemptsShown)]
-	rows, err := x.view.Tx.BeadGetMany(ctx, x.project.ID, db.Map(peers, func(p *db.PeerListOfProjectRow) string { return p.BeadID }))
+	rows, err := x.view.Tx.BeadGetMany(ctx, x.project.ID, lists.Map(peers, func(p *db.PeerListOfProjectRow) string { return p.BeadID }))
 	if err != nil {
 		return nil, err
 	}
-	beads := db.Index(rows, func(b *db.Bead) string { return b.ID })
-	return db.Map(peers, func(p *db.PeerListOfProjectRow) Attempt { return Attempt{p, beads[p.BeadID].Title} }), nil
+	beads := lists.Index(rows, func(b *db.Bead) string { return b.ID })
+	return lists.Map(peers, func(p *db.PeerListOfProjectRow) Attempt { return Attempt{p, beads[p.BeadID].Title} }), nil
 }
 
 // explainStuck names the agents that hold the project's peers and make no progress with them, and counts those peers.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
@@ -49,8 +51,8 @@ func (p *pass) readQueues(ctx context.Context, states []*db.QueueState) ([]*lock
 	if len(states) == 0 {
 		return nil, nil
 	}
-	byID := db.Index(states, func(s *db.QueueState) int64 { return s.ProjectID })
-	rows, err := p.tx.ProjectListForPass(ctx, attempt.OnRequestKinds(), db.Map(states, func(s *db.QueueState) int64 { return s.ProjectID }))
+	byID := lists.Index(states, func(s *db.QueueState) int64 { return s.ProjectID })
+	rows, err := p.tx.ProjectListForPass(ctx, attempt.OnRequestKinds(), lists.Map(states, func(s *db.QueueState) int64 { return s.ProjectID }))
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
@@ -93,12 +95,12 @@ func readNarrowed(ctx context.Context, tx *db.Tx, p *schedule.Project, perLane i
 	}
 	family = append(family, p.Requested...)
 	lanes, err := queue.Heads{ProjectIDs: []int64{p.ID}, Scope: family, Now: p.Now, PerLane: perLane}.Read(ctx, tx)
-	p.Scope, p.Lanes = db.Set(family), lanes[p.ID]
+	p.Scope, p.Lanes = lists.Set(family), lanes[p.ID]
 	return err
 }
 
 func readHolders(ctx context.Context, tx *db.Tx, projects []*schedule.Project) error {
-	byID := db.Index(projects, func(p *schedule.Project) int64 { return p.ID })
+	byID := lists.Index(projects, func(p *schedule.Project) int64 { return p.ID })
 	peers, err := tx.PeerListHeld(ctx, slices.Collect(maps.Keys(byID)))
 	if err != nil {
 		return err

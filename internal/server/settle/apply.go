@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
@@ -25,7 +27,7 @@ func apply(ctx context.Context, e *graph.Edit, lander *changes.Lander, attempts 
 			return err
 		}
 	}
-	if err := e.Attempts().Take(ctx, db.Map(attempts, func(a *ended) string { return a.BeadID })); err != nil {
+	if err := e.Attempts().Take(ctx, lists.Map(attempts, func(a *ended) string { return a.BeadID })); err != nil {
 		return err
 	}
 	var work []workEnd

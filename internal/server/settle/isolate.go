@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -71,7 +73,7 @@ func Describe(p *Postponed) string {
 // Inbox lists a project's postponed results. A nil scope is the whole project.
 func Inbox(ctx context.Context, v *graph.View, scope []string) ([]inbox.Item, error) {
 	rows, err := v.Tx.PeerUpdateListPostponed(ctx, v.Project.ID)
-	return db.Map(rows, func(p *Postponed) inbox.Item {
+	return lists.Map(rows, func(p *Postponed) inbox.Item {
 		return inbox.Item{
 			ID: inbox.ID("bead", v.Project.Name, p.BeadID, "unsettled"), Kind: inbox.Stuck, Title: "The result of " + p.BeadID + " cannot be applied",
 			Detail: Describe(p), Since: p.ExitedAt, Project: v.Project.Name, BeadID: p.BeadID, HoldsWork: graph.InScope(scope, p.BeadID),

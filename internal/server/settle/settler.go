@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/fleet"
@@ -105,7 +107,7 @@ func (s *Settler) group(projectID int64) *batch.Group[struct{}, time.Time] {
 	if s.projects[projectID] == nil {
 		s.projects[projectID] = batch.New(batch.Unlimited, func(_ context.Context, callers []struct{}) ([]time.Time, error) {
 			ended := s.settleOneBatch(projectID)
-			return db.Map(callers, func(struct{}) time.Time { return ended }), nil
+			return lists.Map(callers, func(struct{}) time.Time { return ended }), nil
 		})
 	}
 	return s.projects[projectID]

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/usage"
@@ -19,11 +21,11 @@ func recordUsage(ctx context.Context, e *graph.Edit, rows []*db.PeerUpdateListRo
 	if len(rows) == 0 {
 		return nil
 	}
-	workers, err := fleet.ReadSpecs(ctx, e.Tx, db.Map(rows, func(row *db.PeerUpdateListRow) string { return row.SpecID }))
+	workers, err := fleet.ReadSpecs(ctx, e.Tx, lists.Map(rows, func(row *db.PeerUpdateListRow) string { return row.SpecID }))
 	if err != nil {
 		return err
 	}
-	return ledger.Record(ctx, e.Tx, &e.Project.Project, db.Map(rows, func(row *db.PeerUpdateListRow) ledger.Entry {
+	return ledger.Record(ctx, e.Tx, &e.Project.Project, lists.Map(rows, func(row *db.PeerUpdateListRow) ledger.Entry {
 		return ledger.Entry{
 			Peer: row.ID, BeadID: row.BeadID, Worker: row.Worker, Kind: row.Kind,
 			StartedAt: row.ReservedAt, EndedAt: cmp.Or(row.ExitedAt, e.Now),

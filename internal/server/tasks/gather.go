@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/files"
@@ -41,7 +42,7 @@ func gather(ctx context.Context, v *graph.View, of graph.Attempt) (task.Data, er
 		d.Parents, id = append(d.Parents, beadOf(parents[0])), parents[0].Parent()
 	}
 	memories, err := graphfile.FirstMemories(ctx, v, task.MaxMemories)
-	d.Memories = db.Map(memories, func(m graphfile.Memory) task.Memory { return task.Memory(m) })
+	d.Memories = lists.Map(memories, func(m graphfile.Memory) task.Memory { return task.Memory(m) })
 	if err == nil && of.Kind == attempt.Review {
 		d.Summary, d.Diff, err = changes.UnderReview(ctx, v, brief.Tracked)
 	}
@@ -57,9 +58,9 @@ func gather(ctx context.Context, v *graph.View, of graph.Attempt) (task.Data, er
 func dataOf(brief graph.Brief) task.Data {
 	d := task.Data{
 		Bead: beadOf(brief.Tracked), Attempt: brief.Attempt, Round: brief.Round,
-		Results: db.Map(brief.Results, beadOf), Children: db.Map(brief.Descendants, beadOf), Comments: db.Map(brief.Comments, commentOf),
+		Results: lists.Map(brief.Results, beadOf), Children: lists.Map(brief.Descendants, beadOf), Comments: lists.Map(brief.Comments, commentOf),
 	}
-	inputs := db.Index(brief.Inputs, func(in peer.Input) string { return in.BeadID })
+	inputs := lists.Index(brief.Inputs, func(in peer.Input) string { return in.BeadID })
 	for i, result := range d.Results {
 		if in, found := inputs[result.ID]; found {
 			d.Results[i].Files = in.String() + ", in $HEDDLE_INPUT_DIR/" + files.FolderName(in.BeadID)

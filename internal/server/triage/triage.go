@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -122,7 +124,7 @@ func (t *Triage) ofProjects(ctx context.Context, f Filter) (items []inbox.Item, 
 		if err != nil {
 			return nil, err
 		}
-		names = db.Map(all.Items, func(p graph.Project) string { return p.Name })
+		names = lists.Map(all.Items, func(p graph.Project) string { return p.Name })
 	}
 	var pool *placement.Pool
 	for _, name := range names {

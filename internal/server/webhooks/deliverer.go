@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 )
 
@@ -145,7 +147,7 @@ func (d *Deliverer) look(ctx context.Context) (wait time.Duration, err error) {
 	d.unused.Store(len(rows) == 0)
 	wait = maxIdleWait
 	if behind {
-		more, enqueueErr := d.hooks.enqueue(ctx, db.Map(rows, webhookOf))
+		more, enqueueErr := d.hooks.enqueue(ctx, lists.Map(rows, webhookOf))
 		rows, _, err = d.read(ctx)
 		err = cmp.Or(enqueueErr, err)
 		if more && err == nil {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/webhook"
@@ -30,7 +32,7 @@ func (w *Webhooks) QueueAll(caller context.Context) error {
 		var behind []*db.Webhook
 		err = w.db.Read(ctx, func(tx *db.Tx) error {
 			rows, err := tx.WebhookListQueues(ctx, "")
-			behind = slices.DeleteFunc(db.Map(rows, webhookOf), func(row *db.Webhook) bool { return row.CursorPosition > last })
+			behind = slices.DeleteFunc(lists.Map(rows, webhookOf), func(row *db.Webhook) bool { return row.CursorPosition > last })
 			return err
 		})
 		if err != nil || len(behind) == 0 {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/webhook"
@@ -14,7 +16,7 @@ func (w *Webhooks) Inbox(ctx context.Context, project string) (items []inbox.Ite
 	hooks, err := w.list(ctx, func(row *db.Webhook) bool {
 		return row.Health.NeedsPerson() && (project == "" || row.Project == project)
 	})
-	return db.Map(hooks, func(hook Webhook) inbox.Item {
+	return lists.Map(hooks, func(hook Webhook) inbox.Item {
 		return webhook.Item(hook.ID, hook.Subscription, hook.Health, hook.Pending)
 	}), err
 }

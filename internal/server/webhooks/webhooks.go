@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/webhook"
@@ -72,7 +74,7 @@ func orMissing(id string, err error) error {
 }
 
 func (w *Webhooks) subscriptionOf(row *db.Webhook) webhook.Subscription {
-	kinds := db.Map(row.Kinds, func(kind string) event.Kind { return event.Kind(kind) })
+	kinds := lists.Map(row.Kinds, func(kind string) event.Kind { return event.Kind(kind) })
 	return webhook.Subscription{URL: row.URL, Kinds: kinds, Project: row.Project, Format: row.Format, DashboardURL: cmp.Or(row.DashboardURL, w.DashboardURL)}
 }
 
@@ -129,7 +131,7 @@ func insert(ctx context.Context, tx *db.Tx, s webhook.Subscription, start events
 	}
 	id = strings.ToLower(rand.Text()[:idLength])
 	if err := tx.WebhookInsert(ctx, db.WebhookInsertParams{
-		ID: id, URL: s.URL, Secret: signedpost.NewSecret(), Kinds: db.Map(s.Kinds, func(kind event.Kind) string { return string(kind) }),
+		ID: id, URL: s.URL, Secret: signedpost.NewSecret(), Kinds: lists.Map(s.Kinds, func(kind event.Kind) string { return string(kind) }),
 		Project: s.Project, Format: s.Format, DashboardURL: s.DashboardURL, CreatedAt: now, CursorPosition: start.Position, CursorN: int(start.N),
 	}); err != nil {
 		return "", err

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
@@ -29,7 +31,7 @@ func (s *session) decide(ids []string, change string, send func(client.Bead) (tr
 	}
 	decisions, failure := each(s, ids, func(b client.Bead) (decision, error) {
 		made, err := send(b)
-		released := beadview.Each(made.Released, func(b client.Bead) string { return b.ID })
+		released := lists.Map(made.Released, func(b client.Bead) string { return b.ID })
 		return decision{beadview.NewIssue(made.After), made.Change, released, made}, err
 	})
 	return console.PrintEach(s.Console, decisions, failure, report)

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 )
@@ -53,7 +55,7 @@ func (s *session) createAll(beads []client.KeyedBead, dryRun bool) ([]beadview.I
 	if err != nil {
 		return nil, err
 	}
-	created := beadview.Each(reply.JSON200.Items, beadview.NewIssue)
+	created := lists.Map(reply.JSON200.Items, beadview.NewIssue)
 	var kinds []string
 	for i, b := range beads {
 		if dryRun { // A dry run's id is not the one that the bead will get.

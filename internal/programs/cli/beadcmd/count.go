@@ -5,9 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/spf13/cobra"
 
-	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
@@ -33,7 +34,7 @@ func namedGroups(byKey map[string]int, field string) []group {
 	for key, count := range byKey {
 		counts[groupNames[field](key)] += count
 	}
-	return beadview.Each(slices.Sorted(maps.Keys(counts)), func(name string) group { return group{name, counts[name]} })
+	return lists.Map(slices.Sorted(maps.Keys(counts)), func(name string) group { return group{name, counts[name]} })
 }
 
 func (c commands) count() *cobra.Command {
@@ -59,7 +60,7 @@ func (c commands) count() *cobra.Command {
 			}
 			groups := namedGroups(counts.Groups, field)
 			return s.Result(map[string]any{"total": counts.Total, "groups": groups}, func() {
-				s.Table(nil, append(beadview.Each(groups, group.row), []any{"total", counts.Total}))
+				s.Table(nil, append(lists.Map(groups, group.row), []any{"total", counts.Total}))
 			})
 		}),
 	}

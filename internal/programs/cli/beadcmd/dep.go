@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
@@ -232,8 +234,8 @@ func (c commands) depCycles() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cycles := beadview.Each(reply.JSON200.Cycles, func(ids []string) []beadview.Issue {
-				return beadview.Each(ids, func(id string) beadview.Issue {
+			cycles := lists.Map(reply.JSON200.Cycles, func(ids []string) []beadview.Issue {
+				return lists.Map(ids, func(id string) beadview.Issue {
 					b, found := byID[id]
 					if !found {
 						b = client.Bead{ID: id, Status: string(bead.Tombstone)}

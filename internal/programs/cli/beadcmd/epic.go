@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
@@ -75,7 +77,7 @@ func (s *session) epics(all bool) ([]beadview.Epic, error) {
 	}
 	byID := indexByID(beads)
 	epics = slices.DeleteFunc(epics, func(e client.Epic) bool { return byID[e.ID].ID == "" }) // It was closed or deleted in between.
-	return beadview.Each(epics, func(e client.Epic) beadview.Epic { return beadview.NewEpic(byID[e.ID], e) }), nil
+	return lists.Map(epics, func(e client.Epic) beadview.Epic { return beadview.NewEpic(byID[e.ID], e) }), nil
 }
 
 // updateEpic makes one call about an epic, and prints the epic's new state.
@@ -144,8 +146,8 @@ parked until "heddle epic validate".`,
 			case verdict.Met == (notMet || len(gaps) > 0):
 				return errors.New("give one verdict: --met, or --gap for each thing missing, or --not-met, or --file")
 			default:
-				verdict.Gaps = beadview.Each(gaps, func(title string) client.Gap { return client.Gap{Title: title} })
-				verdict.Structural = beadview.Each(findings, func(title string) client.Finding { return client.Finding{Title: title} })
+				verdict.Gaps = lists.Map(gaps, func(title string) client.Gap { return client.Gap{Title: title} })
+				verdict.Structural = lists.Map(findings, func(title string) client.Finding { return client.Finding{Title: title} })
 			}
 			return s.updateEpic(args[0], func(id string) (epicReply, error) {
 				return s.api.PostVerdictWithResponse(s.ctx, s.project, id, nil, verdict)

@@ -7,10 +7,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
@@ -57,7 +58,7 @@ func typeName(text string) string {
 
 func parseType(text string) (string, error) { return typeName(text), nil }
 
-func parseTypes(text string) []string { return beadview.Each(split(text), typeName) }
+func parseTypes(text string) []string { return lists.Map(split(text), typeName) }
 
 func parseEdgeType(text string) string {
 	if t := bead.ParseEdgeType(text); t != "depends-on" && t != "blocked-by" {

@@ -3,6 +3,8 @@ package beadcmd
 import (
 	"maps"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
@@ -38,7 +40,7 @@ Mermaid, an arrow leads from a bead to what it waits on, or to its parent.`,
 			} else if mermaid {
 				draw = graphPrinters["mermaid"]
 			}
-			return s.Result(beadview.Each(g.Beads, beadview.NewListed), func() { draw(g, s.Console) })
+			return s.Result(lists.Map(g.Beads, beadview.NewListed), func() { draw(g, s.Console) })
 		}),
 	}
 	formats := maps.Clone(graphPrinters)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
@@ -224,7 +226,7 @@ func (s *session) previewGraph(file graphFile, checked []beadview.Issue) error {
 	preview := map[string]any{"dry_run": true, "node_count": len(rows), "edge_count": len(file.Edges), "parent_deps": children, "nodes": rows}
 	return s.Result(preview, func() {
 		s.Printf("Would create %s and %s.\n", console.Count(len(rows), "bead"), console.Count(len(file.Edges), "edge"))
-		s.Table([]string{"KEY", "PRI", "TYPE", "PARENT", "TITLE"}, beadview.Each(rows, func(r row) []any {
+		s.Table([]string{"KEY", "PRI", "TYPE", "PARENT", "TITLE"}, lists.Map(rows, func(r row) []any {
 			return []any{r.Key, fmt.Sprintf("P%d", r.Priority), r.Type, cmp.Or(r.ParentKey, r.ParentID), r.Title}
 		}))
 	})

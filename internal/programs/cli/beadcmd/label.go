@@ -3,10 +3,11 @@ package beadcmd
 import (
 	"fmt"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
@@ -79,11 +80,11 @@ func (c commands) labelListAll() *cobra.Command {
 			}
 			delete(counts.Groups, "") // These beads have no label.
 			groups := namedGroups(counts.Groups, "label")
-			return s.Result(beadview.Each(groups, func(g group) used { return used{g.Group, g.Count} }), func() {
+			return s.Result(lists.Map(groups, func(g group) used { return used{g.Group, g.Count} }), func() {
 				if len(groups) == 0 {
 					s.Hintf("No labels.")
 				}
-				s.Table(nil, beadview.Each(groups, group.row))
+				s.Table(nil, lists.Map(groups, group.row))
 			})
 		}),
 	}

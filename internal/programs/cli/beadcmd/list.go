@@ -6,6 +6,8 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
@@ -103,7 +105,7 @@ func (s *session) printList(q *query, draw graphPrinter, none string) error {
 	if more && !s.Quiet && (!s.JSON || console.IsTerminal(s.Err)) { // Programs often read stdout and stderr as one.
 		defer s.Notef("These are the first %d; --limit 0 lists all.\n", q.limit)
 	}
-	return s.Result(beadview.Each(beads, beadview.NewListed), func() {
+	return s.Result(lists.Map(beads, beadview.NewListed), func() {
 		switch {
 		case draw != nil:
 			draw(beadview.NewGraph(beads), s.Console)
@@ -193,7 +195,7 @@ func (c commands) blocked() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return s.Result(beadview.Each(beads, beadview.NewBlocked), func() {
+			return s.Result(lists.Map(beads, beadview.NewBlocked), func() {
 				beadview.List(s.Console, beads)
 				if len(beads) == 0 {
 					s.Printf("No beads are blocked.\n")

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
@@ -45,7 +47,7 @@ outputs. A closed bead shows the parameters that it ran with.`,
 			if format == "csv" {
 				return table.WriteCSV(s.Out)
 			}
-			rows := beadview.Each(table.Lines, func(l sweep.Line) client.ResultRow {
+			rows := lists.Map(table.Lines, func(l sweep.Line) client.ResultRow {
 				return client.ResultRow{ID: l.ID, Title: l.Title, Status: l.Status, Params: l.Params, Output: l.Output, Stale: l.Stale}
 			})
 			return s.Result(rows, func() { beadview.Results(s.Console, table) })
@@ -77,7 +79,7 @@ func sortResults(table sweep.Table, column string, reverse bool) error {
 	case column == "" || len(table.Lines) == 0 || table.SortBy(column, reverse):
 		return nil
 	}
-	names := beadview.Each(table.Columns, func(c sweep.Column) string { return c.Name })
+	names := lists.Map(table.Columns, func(c sweep.Column) string { return c.Name })
 	return fmt.Errorf("--sort: there is no column %q; the table has %s", column, strings.Join(append([]string{"id", "status"}, names...), ", "))
 }
 

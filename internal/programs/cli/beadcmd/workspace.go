@@ -6,12 +6,13 @@ import (
 	"net/url"
 	"path/filepath"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
-	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
@@ -138,7 +139,7 @@ func (s *session) info(withSchema bool) (projectInfo, error) {
 		if err != nil {
 			return info, err
 		}
-		info.Schema = &schemaInfo{[]string{}, BdVersion, info.Config, beadview.Each(some, func(b client.Bead) string { return b.ID }), l.Prefix}
+		info.Schema = &schemaInfo{[]string{}, BdVersion, info.Config, lists.Map(some, func(b client.Bead) string { return b.ID }), l.Prefix}
 	}
 	return info, nil
 }

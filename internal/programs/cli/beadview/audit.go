@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/audit"
@@ -48,7 +50,7 @@ func Findings(con *console.Console, findings []client.AuditFinding) {
 }
 
 func printNotes(con *console.Console, notes []client.BeadNote) {
-	con.DetailTable(nil, Each(notes[:min(len(notes), audit.Shown)], func(n client.BeadNote) []any {
+	con.DetailTable(nil, lists.Map(notes[:min(len(notes), audit.Shown)], func(n client.BeadNote) []any {
 		return []any{"  " + con.Paint(console.Cyan, n.ID), n.Title, con.Paint(console.Dim, n.Reason)}
 	}))
 	printRest(con, len(notes)-audit.Shown)
@@ -77,7 +79,7 @@ func printWidth(con *console.Console, s client.AuditShape, when string) {
 func printWaves(con *console.Console, s client.AuditShape) {
 	var rows [][]any
 	for i, wave := range s.Waves[:min(len(s.Waves), auditRows)] {
-		ids := Each(wave, func(n client.BeadNote) string { return n.ID })
+		ids := lists.Map(wave, func(n client.BeadNote) string { return n.ID })
 		rows = append(rows, []any{"  " + con.Paint(console.Dim, fmt.Sprint("wave ", i+1)), firstOf(ids, len(ids), audit.Shown)})
 	}
 	con.Table(nil, rows)
@@ -86,7 +88,7 @@ func printWaves(con *console.Console, s client.AuditShape) {
 		return
 	}
 	con.Printf("\n%s\n", con.Paint(console.Bold, s.Bound))
-	con.DetailTable(nil, Each(s.Chain[:min(len(s.Chain), auditRows)], func(step client.AuditStep) []any {
+	con.DetailTable(nil, lists.Map(s.Chain[:min(len(s.Chain), auditRows)], func(step client.AuditStep) []any {
 		var why string
 		if step.Shares != "" {
 			why = "waits for " + step.Shares
@@ -101,7 +103,7 @@ func printTouched(con *console.Console, touched []client.AuditChange) {
 		return
 	}
 	con.Printf("\n%s\n", con.Paint(console.Bold, "Footprints, and the files that landed"))
-	con.Table(nil, Each(touched[:min(len(touched), auditRows)], func(c client.AuditChange) []any {
+	con.Table(nil, lists.Map(touched[:min(len(touched), auditRows)], func(c client.AuditChange) []any {
 		footprint := console.Line(firstOf(c.Footprint, len(c.Footprint), 3))
 		if footprint == "" {
 			footprint = con.Paint(console.Dim, "none")

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
@@ -73,7 +75,7 @@ func printBranch(con *console.Console, b client.Branch, withObstacles bool) {
 		}
 	}
 	shown := b.Queue[:min(len(b.Queue), changesInStatus)]
-	con.DetailTable(nil, Each(shown, func(c client.Change) []any {
+	con.DetailTable(nil, lists.Map(shown, func(c client.Change) []any {
 		return []any{"  " + QueuePosition(c), con.Paint(console.Cyan, c.BeadID), changeState(con, c), c.Title, con.Paint(console.Dim, summary(c))}
 	}))
 	if len(b.Queue) > len(shown) {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/landing"
@@ -30,7 +32,7 @@ func summary(c client.Change) string {
 
 // Changes prints changes as a table.
 func Changes(con *console.Console, changes []client.Change) {
-	con.DetailTable([]string{"CHANGE", "BEAD", "STATE", "COMMIT", "FILES", "TITLE", "DETAIL"}, Each(changes, func(c client.Change) []any {
+	con.DetailTable([]string{"CHANGE", "BEAD", "STATE", "COMMIT", "FILES", "TITLE", "DETAIL"}, lists.Map(changes, func(c client.Change) []any {
 		return []any{c.ID, con.Paint(console.Cyan, c.BeadID), changeState(con, c), landing.Short(c.Commit), c.FileCount, c.Title, summary(c)}
 	}))
 }
@@ -44,7 +46,7 @@ func showChange(con *console.Console, c client.Change) {
 	if c.ApprovedBy != "" {
 		con.Printf("  Approved by %s\n", c.ApprovedBy)
 	}
-	con.Table(nil, Each(c.Runs, func(run client.ChangeRun) []any {
+	con.Table(nil, lists.Map(c.Runs, func(run client.ChangeRun) []any {
 		return []any{"  " + run.Kind, run.Result, landing.Short(run.Commit), con.Paint(console.Dim, "heddle logs "+run.PeerID)}
 	}))
 }

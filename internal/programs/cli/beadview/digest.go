@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
@@ -24,7 +26,7 @@ func Digest(con *console.Console, project string, d client.Digest) {
 		return
 	}
 	con.Printf("\n%s\n\n", con.Paint(console.Bold, "Needs a person"))
-	inboxview.Print(con, Each(d.Waiting, func(item client.InboxItem) client.InboxItem {
+	inboxview.Print(con, lists.Map(d.Waiting, func(item client.InboxItem) client.InboxItem {
 		if item.Kind == string(inbox.Failed) && slices.ContainsFunc(d.Failed, func(e client.DigestEntry) bool { return e.BeadID == item.BeadID }) {
 			item.Detail = "" // Its cause was printed above.
 		}
@@ -45,7 +47,7 @@ func printDone(con *console.Console, d client.Digest) {
 		return
 	}
 	printHeading(con, "Done", len(d.Done), d.DoneCount)
-	con.Table(nil, Each(d.Done, func(e client.DigestEntry) []any {
+	con.Table(nil, lists.Map(d.Done, func(e client.DigestEntry) []any {
 		how := con.Paint(console.Dim, "closed")
 		if e.Landed {
 			how = con.Paint(console.Green, strings.TrimSpace("landed "+landing.Short(e.Commit)))

@@ -3,6 +3,8 @@ package beadview
 import (
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -41,9 +43,9 @@ type blocker struct {
 
 // NewExplanation says why beads are ready or blocked. It looks their blockers up in byID.
 func NewExplanation(ready, blocked []client.Bead, byID map[string]client.Bead, cycles [][]string) Explanation {
-	e := Explanation{Ready: Each(ready, newReadyBead), Cycles: cycles}
-	e.Blocked = Each(blocked, func(b client.Bead) blockedBead {
-		return blockedBead{NewIssue(b), Each(b.BlockedBy, func(id string) blocker {
+	e := Explanation{Ready: lists.Map(ready, newReadyBead), Cycles: cycles}
+	e.Blocked = lists.Map(blocked, func(b client.Bead) blockedBead {
+		return blockedBead{NewIssue(b), lists.Map(b.BlockedBy, func(id string) blocker {
 			return blocker{id, byID[id].Title, byID[id].Status, byID[id].Priority}
 		}), len(b.BlockedBy)}
 	})

@@ -3,6 +3,8 @@ package beadview
 import (
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
@@ -66,7 +68,7 @@ func (g *Graph) Needs(id string) []Step {
 func (g *Graph) BreadthFirst(root string, next func(string) []Step) *Graph {
 	beads, seen := []client.Bead{g.Beads[g.index[root]]}, map[string]bool{root: true}
 	for i := 0; i < len(beads); i++ {
-		ids := Each(next(beads[i].ID), func(s Step) string { return s.ID })
+		ids := lists.Map(next(beads[i].ID), func(s Step) string { return s.ID })
 		slices.Sort(ids)
 		for _, id := range ids {
 			if !seen[id] {

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
@@ -75,15 +77,6 @@ func inUTC(hold *client.Hold) *client.Hold {
 	return &client.Hold{Kind: hold.Kind, Reason: hold.Reason, Since: hold.Since.UTC()}
 }
 
-// Each converts every item. The result is never nil, which JSON would print as null.
-func Each[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 // Listed is a bead in a list: with its edges and counts.
 type Listed struct {
 	Issue
@@ -133,12 +126,12 @@ type Linked struct {
 
 // Dependencies pairs the beads that b has an edge to with each edge's type.
 func Dependencies(b client.Bead, targets []client.Bead) []Linked {
-	return Each(targets, func(target client.Bead) Linked { return Linked{NewIssue(target), EdgeType(b, target.ID)} })
+	return lists.Map(targets, func(target client.Bead) Linked { return Linked{NewIssue(target), EdgeType(b, target.ID)} })
 }
 
 // Dependents pairs the beads that have an edge to b with each edge's type.
 func Dependents(b client.Bead, holders []client.Bead) []Linked {
-	return Each(holders, func(holder client.Bead) Linked { return Linked{NewIssue(holder), EdgeType(holder, b.ID)} })
+	return lists.Map(holders, func(holder client.Bead) Linked { return Linked{NewIssue(holder), EdgeType(holder, b.ID)} })
 }
 
 // EdgeType returns the type of holder's edge to target, or "" if it has none.
@@ -162,7 +155,7 @@ type Comment struct {
 
 // Comments gives the shape of `comments`.
 func Comments(id string, comments ...client.Comment) []Comment {
-	return Each(comments, func(c client.Comment) Comment { return Comment{c.ID, id, c.Author, c.Text, c.CreatedAt.UTC()} })
+	return lists.Map(comments, func(c client.Comment) Comment { return Comment{c.ID, id, c.Author, c.Text, c.CreatedAt.UTC()} })
 }
 
 // Shown is a bead with its edges and comments, as `show` prints it.

@@ -3,6 +3,7 @@ package beadview
 import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Link is an item of `dep list`. bd prints the bead at an edge's other end for
@@ -24,7 +25,7 @@ func newLink(other, from, to, kind string) Link {
 
 // LinksFrom lists all of b's edges: those to targets, and then those that lead to no bead.
 func LinksFrom(b client.Bead, targets []client.Bead) []Link {
-	links := Each(targets, func(target client.Bead) Link {
+	links := lists.Map(targets, func(target client.Bead) Link {
 		link := newLink(target.ID, b.ID, target.ID, EdgeType(b, target.ID))
 		link.Issue = new(NewIssue(target))
 		return link
@@ -39,7 +40,7 @@ func LinksFrom(b client.Bead, targets []client.Bead) []Link {
 
 // LinksTo lists the edges that lead from holders to b.
 func LinksTo(b client.Bead, holders []client.Bead) []Link {
-	return Each(holders, func(holder client.Bead) Link {
+	return lists.Map(holders, func(holder client.Bead) Link {
 		link := newLink(holder.ID, holder.ID, b.ID, EdgeType(holder, b.ID))
 		link.Issue = new(NewIssue(holder))
 		return link
@@ -59,7 +60,7 @@ func absentEdges(b client.Bead, targets []client.Bead) (absent []Edge) {
 
 // Links prints the beads at the other ends of edges as a table.
 func Links(con *console.Console, links []Link) {
-	con.Table([]string{"ID", "PRI", "TYPE", "STATUS", "ASSIGNEE", "EDGE", "TITLE"}, Each(links, func(l Link) []any {
+	con.Table([]string{"ID", "PRI", "TYPE", "STATUS", "ASSIGNEE", "EDGE", "TITLE"}, lists.Map(links, func(l Link) []any {
 		if l.Absent {
 			return []any{l.ID, "", "", "", "", l.Type, con.Paint(console.Dim, "[not in this project]")}
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
@@ -41,7 +43,7 @@ func Plan(con *console.Console, p client.PlanProposal, withTexts bool) {
 		} else {
 			Shape(con, *p.Shape)
 		}
-		Findings(con, Each(p.Findings, withoutCommands))
+		Findings(con, lists.Map(p.Findings, withoutCommands))
 	}
 	con.Printf("\n")
 	printPlanState(con, p, withTexts)

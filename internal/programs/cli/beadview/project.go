@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
@@ -101,7 +103,7 @@ func NewStatus(project client.Project, stats client.Stats) Status {
 func (s Status) Print(con *console.Console) {
 	con.Printf("%s: %s, %d ready, %d waiting on others\n",
 		con.Paint(console.Bold, s.Dispatch.Project), console.Count(s.Summary.Total, "bead"), s.Summary.Ready, s.Summary.Blocked)
-	con.Table(nil, Each(slices.Sorted(maps.Keys(s.ByStatus)), func(status string) []any {
+	con.Table(nil, lists.Map(slices.Sorted(maps.Keys(s.ByStatus)), func(status string) []any {
 		return []any{"  " + con.Paint(statusColour(status), status), s.ByStatus[status]}
 	}))
 	s.Dispatch.Print(con)

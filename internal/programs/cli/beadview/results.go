@@ -3,6 +3,8 @@ package beadview
 import (
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/heddle-run/heddle/client"
@@ -36,8 +38,8 @@ func Results(con *console.Console, table sweep.Table) {
 }
 
 func resultCells(con *console.Console, table sweep.Table) (header []string, rows [][]any) {
-	header = append([]string{"ID", "STATUS"}, Each(table.Columns, func(c sweep.Column) string { return c.Name })...)
-	rows = Each(table.Lines, func(l sweep.Line) []any {
+	header = append([]string{"ID", "STATUS"}, lists.Map(table.Columns, func(c sweep.Column) string { return c.Name })...)
+	rows = lists.Map(table.Lines, func(l sweep.Line) []any {
 		status := con.Paint(statusColour(l.Status), l.Status)
 		if l.Status == "failed" {
 			status = con.Paint(console.Red, l.Status)
@@ -45,7 +47,7 @@ func resultCells(con *console.Console, table sweep.Table) (header []string, rows
 		if len(l.Stale) > 0 {
 			status = con.Paint(console.Yellow, "stale")
 		}
-		return append([]any{con.Paint(console.Cyan, l.ID), status}, Each(l.Cells, func(text string) any { return shortCell(con, text) })...)
+		return append([]any{con.Paint(console.Cyan, l.ID), status}, lists.Map(l.Cells, func(text string) any { return shortCell(con, text) })...)
 	})
 	return header, rows
 }

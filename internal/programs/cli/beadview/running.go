@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
@@ -35,7 +37,7 @@ func describePeer(p *client.Peer) string {
 func printRunning(con *console.Console, attempts []client.RunningAttempt, now time.Time) {
 	con.Printf("\n%s\n", con.Paint(console.Bold, "Running"))
 	shown := attempts[:min(len(attempts), runningInStatus)]
-	con.Table(nil, Each(shown, func(a client.RunningAttempt) []any {
+	con.Table(nil, lists.Map(shown, func(a client.RunningAttempt) []any {
 		where := fmt.Sprintf("%s on %s", attempt.Kind(a.Kind).Name(a.Attempt), a.AgentID)
 		activity := cmp.Or(LastPrinted(a.State, a.LastOutputAt, now), string(a.State))
 		return []any{"  " + con.Paint(console.Cyan, a.BeadID), where, Duration(now.Sub(a.Since)), activity, a.Title}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
@@ -50,14 +52,14 @@ func (s Settings) Print(con *console.Console) {
 	}
 	if len(s.Coders) > 0 {
 		con.Printf("\n")
-		con.Table([]string{"WORKER", "CODER", "MODEL", "LAST ATTEMPT BY"}, Each(s.Workers, func(name string) []any {
+		con.Table([]string{"WORKER", "CODER", "MODEL", "LAST ATTEMPT BY"}, lists.Map(s.Workers, func(name string) []any {
 			c := s.Coders[name]
 			return []any{con.Paint(console.Cyan, name), c.Coder, c.Model, c.RetryWorker}
 		}))
 	}
 	if len(s.Prices) > 0 {
 		con.Printf("\n")
-		con.Table([]string{"PRICE OF 1M TOKENS", "INPUT", "CACHED", "OUTPUT"}, Each(slices.Sorted(maps.Keys(s.Prices)), func(name string) []any {
+		con.Table([]string{"PRICE OF 1M TOKENS", "INPUT", "CACHED", "OUTPUT"}, lists.Map(slices.Sorted(maps.Keys(s.Prices)), func(name string) []any {
 			p := s.Prices[name]
 			return []any{con.Paint(console.Cyan, name), usagetext.Setting(p.Input), usagetext.Setting(cmp.Or(p.CachedInput, p.Input)), usagetext.Setting(p.Output)}
 		}))

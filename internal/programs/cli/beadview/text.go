@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/filetext"
 	"github.com/heddle-run/heddle/internal/clients/sweeptext"
@@ -57,7 +59,7 @@ func List(con *console.Console, beads []client.Bead) {
 	if width := con.Width(); 0 < width && width < 140 { // More columns would push the titles off the screen.
 		shown = 1
 	}
-	con.Table([]string{"ID", "PRI", "TYPE", "STATUS", "ASSIGNEE", "BLOCKED BY", "TITLE"}, Each(beads, func(b client.Bead) []any {
+	con.Table([]string{"ID", "PRI", "TYPE", "STATUS", "ASSIGNEE", "BLOCKED BY", "TITLE"}, lists.Map(beads, func(b client.Bead) []any {
 		blockers := strings.Join(b.BlockedBy[:min(len(b.BlockedBy), shown)], ", ")
 		if len(b.BlockedBy) > shown {
 			blockers += fmt.Sprintf(" +%d", len(b.BlockedBy)-shown)

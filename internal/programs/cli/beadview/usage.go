@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
@@ -25,7 +27,7 @@ func Usage(con *console.Console, subject string, params client.GetUsageParams, u
 	if heading == "DAY" {
 		heading += " (UTC)"
 	}
-	con.Table([]string{heading, "COST", "ATTEMPTS", "UNPRICED", "INPUT", "OUTPUT", "TITLE"}, Each(u.Groups, func(g client.UsageGroup) []any {
+	con.Table([]string{heading, "COST", "ATTEMPTS", "UNPRICED", "INPUT", "OUTPUT", "TITLE"}, lists.Map(u.Groups, func(g client.UsageGroup) []any {
 		sum, unpriced := usagetext.OfGroup(g), ""
 		if g.Unpriced > 0 {
 			unpriced = fmt.Sprint(g.Unpriced)

@@ -7,10 +7,11 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/heddle-run/heddle/internal/support/lists"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
@@ -58,7 +59,7 @@ type listing[T any] struct {
 // print prints the items as a table, or as JSON.
 func (l listing[T]) print(c commands, items []T) error {
 	return c.Result(items, func() {
-		switch rows := beadview.Each(items, l.row); {
+		switch rows := lists.Map(items, l.row); {
 		case len(rows) == 0:
 			c.Printf("%s\n", l.none)
 		case l.endsInDetail:
