@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/shell"
+
 	"github.com/heddle-run/heddle/internal/clients/gitrepo"
-	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/identity"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 )
@@ -79,7 +80,7 @@ func (p *Proposal) SetGate(line string) {
 	}
 	words := strings.Fields(line)
 	p.Gate, p.Protected = words, nil
-	if coder.ShellLine(words) != line || strings.Contains(words[0], "=") {
+	if shell.Line(words...) != line || strings.Contains(words[0], "=") {
 		p.Gate = []string{"sh", "-c", line}
 	}
 	for _, gate := range knownGates {
@@ -96,7 +97,7 @@ func GateLine(command []string) string {
 	if len(command) == 3 && command[0] == "sh" && command[1] == "-c" {
 		return command[2]
 	}
-	return coder.ShellLine(command)
+	return shell.Line(command...)
 }
 
 // shareableURL returns a remote's URL as it may be committed, or "" if it cannot be freed of credentials.

@@ -8,8 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/shell"
+
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
@@ -113,8 +114,8 @@ func Ran(p client.Peer) (facts []Fact) {
 	add("Image", w.Image)
 	add("Image id", p.ImageID)
 	add("Coder", strings.TrimSpace(w.Coder+" "+w.Model))
-	add("Entrypoint", coder.ShellLine(w.Entrypoint))
-	add("Command", coder.ShellLine(w.Command))
+	add("Entrypoint", shell.Line(w.Entrypoint...))
+	add("Command", shell.Line(w.Command...))
 	add("Workdir", w.Workdir)
 	add("User", w.User)
 	add("Parameters", Params(p.Params)...)

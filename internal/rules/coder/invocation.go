@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/shell"
+
 	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
@@ -48,27 +50,15 @@ func flag(name string, values ...string) []string {
 }
 
 var (
-	bareWord         = lazyregexp.New(`^[\w@%+=:,./-]+$`)
 	commandSeparator = lazyregexp.New(`&&|\|\||[;|\n]`)
 )
-
-// ShellLine writes a command as it would be typed. A confined coder is allowed the gate's command in this spelling.
-func ShellLine(command []string) string {
-	words := slices.Clone(command)
-	for i, word := range words {
-		if !bareWord().MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
 
 // allowedCommands lists the command lines that a confined coder may run, with or without further arguments.
 // The tools judge each part of a compound command by itself, so the parts of a gate's shell script are listed too.
 func (o Options) allowedCommands() []string {
 	allowed, gate := []string{"bd"}, o.GateCommand
 	if len(gate) > 0 {
-		allowed = append(allowed, ShellLine(gate))
+		allowed = append(allowed, shell.Line(gate...))
 	}
 	if len(gate) == 3 && slices.Contains([]string{"sh", "bash", "dash", "zsh"}, path.Base(gate[0])) && strings.HasSuffix(gate[1], "c") {
 		for _, part := range commandSeparator().Split(gate[2], -1) {

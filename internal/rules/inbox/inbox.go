@@ -4,9 +4,10 @@
 package inbox
 
 import (
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/heddle-run/heddle/internal/support/shell"
 )
 
 // Kind says what sort of attention an item needs.
@@ -52,16 +53,7 @@ type Item struct {
 // ID joins the parts of an item's id: the noun, the names of the thing, and the cause.
 func ID(parts ...string) string { return strings.Join(parts, ":") }
 
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9._/:@=-]+$`)
-
 // Command writes a heddle command that a person can paste into a shell.
 func Command(args ...string) string {
-	words := []string{"heddle"}
-	for _, arg := range args {
-		if !plainWord.MatchString(arg) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		words = append(words, arg)
-	}
-	return strings.Join(words, " ")
+	return shell.Line(append([]string{"heddle"}, args...)...)
 }

@@ -6,9 +6,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/support/shell"
+
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
-	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -125,7 +126,7 @@ func write(ctx context.Context, v *graph.View, t *bead.Tracked, kind attempt.Kin
 	data.HasBd = host.HasBd
 	if settings.Checkouts(written.Worker) {
 		data.Checkout = task.Checkout{Branch: settings.Repository.Branch, Resumed: host.Resumed, Conflicts: host.Conflicts}
-		data.Gate, data.GateFolder = coder.ShellLine(written.GateCommand), settings.GateFolder()
+		data.Gate, data.GateFolder = shell.Line(written.GateCommand...), settings.GateFolder()
 	}
 	data.KeepsFiles, err = keepsFiles(ctx, v, of.Peer)
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/shell"
+
 	"github.com/getkin/kin-openapi/openapi3"
 )
 
@@ -27,7 +29,7 @@ func curl(method, route string, body *openapi3.RequestBodyRef) string {
 		for mediaType := range contentInOrder(body.Value.Content) {
 			lastType = mediaType
 		}
-		data := "-d '" + strings.ReplaceAll(minimalJSON("", body.Value.Content[lastType].Schema.Value), "'", `'\''`) + "'"
+		data := "-d " + shell.Quote(minimalJSON("", body.Value.Content[lastType].Schema.Value))
 		if file, ok := fileFor[lastType]; ok {
 			data = "--data-binary @" + file
 		}

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/support/shell"
+
 	"github.com/heddle-run/heddle/agentd/bdbinary"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/gitrepo"
@@ -180,7 +182,7 @@ func (c *coderChecks) checkTool(ctx context.Context, w client.Worker) finding {
 	}
 	if !coder.TookFlags(name, output, exitCode) {
 		return newFinding(failed, "%s exits %d %s%s", command[0], exitCode, where, excerptOf(output)).
-			withFix("If it refuses a flag, update it: npm install -g " + tool.Package + "\nIt was run as: " + coder.ShellLine(t.command))
+			withFix("If it refuses a flag, update it: npm install -g " + tool.Package + "\nIt was run as: " + shell.Line(t.command...))
 	}
 	return newFinding(passed, "%s starts %s, and takes its flags", command[0], where)
 }

@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/shell"
+
 	"github.com/heddle-run/heddle/agentd"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/localstack"
-	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/identity"
 )
 
@@ -61,7 +62,7 @@ func (j *join) addFlag(name string, values map[string]bool) {
 }
 
 func (j *join) print(con *console.Console, exposed bool) {
-	con.Printf("\nTo add a host, run this on it:\n  HEDDLE_URL=%s HEDDLE_TOKEN=%s %s\n", j.URL, j.Token, coder.ShellLine(j.Command))
+	con.Printf("\nTo add a host, run this on it:\n  HEDDLE_URL=%s HEDDLE_TOKEN=%s %s\n", j.URL, j.Token, shell.Line(j.Command...))
 	con.Printf("The flags say what that host lets workers use. These suit the projects that are stored now.\n")
 	for _, project := range j.localProjects {
 		con.Printf("The repository of project %s is a folder of this host: for others to work on it, give it a URL.\n", project)
