@@ -136,6 +136,12 @@ func (t *Triage) ofProjects(ctx context.Context, f Filter) (items []inbox.Item, 
 				}
 				return pool, err
 			})
+			for i := range found {
+				// An imported bead may be older than its project, but has not waited here for that long.
+				if found[i].Since.Before(v.Project.CreatedAt) {
+					found[i].Since = v.Project.CreatedAt
+				}
+			}
 			return err
 		})
 		if deletedMeanwhile := f.Project == "" && problem.Code(err) == "project_not_found"; err != nil && !deletedMeanwhile {
