@@ -5669,7 +5669,7 @@ components:
         createdAt: {type: string, format: date-time}
         state: {type: string, description: "`ok`, `retrying`, or `failing` once it is in the inbox. More may come."}
         pending: {type: integer, description: How many events wait to be delivered.}
-        dropped: {type: integer, description: "How many events were given up on, since that was last dismissed from the inbox."}
+        dropped: {type: integer, description: "How many events were dropped undelivered, since that was last dismissed from the inbox."}
         lastError: {type: string, description: "Why the last call that failed did so, unless the state is `ok`."}
         deliveredAt: {type: string, format: date-time, description: When the receiver last took an event or a test.}
         nextTryAt: {type: string, format: date-time, description: "When the next call is due, unless the state is `ok`."}

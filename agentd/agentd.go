@@ -68,8 +68,8 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 	// Both runtimes exist whatever is offered now, since an earlier agentd may have left peers in either.
 	containers := docker.New(docker.Options{
 		Endpoint: cfg.Engine, StateDir: cfg.StateDir, Controller: link.replica, WorkerURL: cfg.WorkerURL,
-		HeddleBinary: cfg.HeddleBinary, PullTimeout: cfg.Budgets.Pull, PendingCreateTimeout: 2 * cfg.Budgets.Create, Log: log,
-		SilenceTimeout: 2 * cfg.Budgets.Create,
+		HeddleBinary: cfg.HeddleBinary, PullTimeout: cfg.Limits.Pull, PendingCreateTimeout: 2 * cfg.Limits.Create, Log: log,
+		SilenceTimeout: 2 * cfg.Limits.Create,
 	})
 	defer containers.Close()
 	processes := process.New(filepath.Join(cfg.StateDir, "bin"))

@@ -38,7 +38,7 @@ func (l *launcher) prepareCheckout() error {
 		if err := l.removeLeftovers(); err != nil {
 			return err
 		}
-		return l.withStartBudget(ctx, l.agent.cfg.Budgets.Bulk, "making its checkout", func(ctx context.Context) error { return l.makeCheckout(ctx, *wanted) })
+		return l.withStartBudget(ctx, l.agent.cfg.Limits.Bulk, "making its checkout", func(ctx context.Context) error { return l.makeCheckout(ctx, *wanted) })
 	}}
 }
 

@@ -19,7 +19,7 @@ func (l *launcher) prepareCoder() error {
 	if tool == nil {
 		return nil
 	}
-	err := l.withStartBudget(l.peer.launchCtx, l.agent.cfg.Budgets.Create, "looking for bd", func(ctx context.Context) (err error) {
+	err := l.withStartBudget(l.peer.launchCtx, l.agent.cfg.Limits.Create, "looking for bd", func(ctx context.Context) (err error) {
 		l.spec.WithBd, err = l.runtime.HasBd(ctx)
 		return err
 	})

@@ -25,7 +25,7 @@ func (r *reconciler) collect() error {
 	}
 	defer r.session.collections.Release(1)
 	var saved gitmirror.Saved
-	err := withBudget(r.session.ctx, r.agent.cfg.Budgets.Bulk, "it", func(ctx context.Context) (err error) {
+	err := withBudget(r.session.ctx, r.agent.cfg.Limits.Bulk, "it", func(ctx context.Context) (err error) {
 		saved, err = r.saveCheckout(ctx, *r.record.Checkout)
 		return err
 	})
@@ -34,7 +34,7 @@ func (r *reconciler) collect() error {
 		saved.Refusal = "nothing was saved, because something else removed its container"
 	case errors.Is(err, host.ErrTooLarge):
 		saved.Refusal = fmt.Sprintf("nothing was saved, because its checkout grew by more than %d files or %d MiB. Add what is generated to .gitignore",
-			r.agent.cfg.Budgets.Growth.Entries, r.agent.cfg.Budgets.Growth.Bytes>>20)
+			r.agent.cfg.Limits.Growth.Entries, r.agent.cfg.Limits.Growth.Bytes>>20)
 	case err != nil:
 		return fmt.Errorf("saving its work: %w", err)
 	}
@@ -58,7 +58,7 @@ func (r *reconciler) saveCheckout(ctx context.Context, checkout journal.Checkout
 }
 
 func (r *reconciler) takeOut(ctx context.Context, checkout journal.Checkout, folder host.Folder, keep func(string, bool) (bool, error)) error {
-	growth := r.agent.cfg.Budgets.Growth
+	growth := r.agent.cfg.Limits.Growth
 	limit := host.Size{Entries: checkout.Size.Entries + growth.Entries, Bytes: checkout.Size.Bytes + growth.Bytes}
 	return r.runtime().TakeOut(ctx, r.peer.identity, folder, host.Selection{Keep: keep, Limit: limit})
 }
@@ -137,7 +137,7 @@ func (r *reconciler) push(work client.SavedWork) error {
 	if err := r.agent.cfg.checkRepository(work.URL); err != nil {
 		return err
 	}
-	return withBudget(r.session.ctx, r.agent.cfg.Budgets.Push, "the push", func(ctx context.Context) error {
+	return withBudget(r.session.ctx, r.agent.cfg.Limits.Push, "the push", func(ctx context.Context) error {
 		for try := 1; ; try++ {
 			err := r.agent.mirrors.Publish(ctx, work.URL, work.Work)
 			if err == nil || try == pushTries || !sleep(ctx, time.Duration(try)*200*time.Millisecond) {

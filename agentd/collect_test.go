@@ -178,7 +178,7 @@ func TestAnExitZeroWhoseWorkCannotBeSavedIsNotReportedAsNoChange(t *testing.T) {
 	t.Parallel()
 	l := newStage(t, agentd.Process, steady).newLander()
 	cfg := l.config("a")
-	cfg.Budgets.Retry = 100 * time.Millisecond
+	cfg.Limits.Retry = 100 * time.Millisecond
 	l.start(cfg)
 	l.dispatch(l.worker(`echo x >note; hold`), 1, "w-1")
 	l.await("w-1", 0, client.PeerStateRunning)
@@ -195,7 +195,7 @@ func TestAHugeFileInAContainerIsSkippedIfIgnoredAndElseRefused(t *testing.T) {
 	l := newStage(t, agentd.Docker, steady).newLander()
 	l.remote.Commit("main", "Add", gittest.Files{".cache/tracked": "old\n"})
 	cfg := l.config("a")
-	cfg.Budgets.Growth = host.Size{Entries: 100, Bytes: 1 << 20}
+	cfg.Limits.Growth = host.Size{Entries: 100, Bytes: 1 << 20}
 	l.start(cfg)
 	// The folder comes before .gitignore in the archive, and has the first name of a file that is kept.
 	l.dispatch(l.worker(`truncate -s 2M .cache/huge; echo new >.cache/tracked; echo built >.cache/tool; ln .cache/tool tool
@@ -216,7 +216,7 @@ func TestAnIgnoredFileThatWasAddedInAContainerIsSaved(t *testing.T) {
 	gittest.Git(t, clone, "update-index", "--add", "--cacheinfo", "100644,"+l.remote.Rev("main:README.md")+",out/forced")
 	l.remote.Commit("main", "Add", gittest.Files{".gitignore": "out/\n", "index": string(testkit.Must(os.ReadFile(filepath.Join(clone, ".git/index"))))})
 	cfg := l.config("a")
-	cfg.Budgets.Growth = host.Size{Entries: 100, Bytes: 1 << 20}
+	cfg.Limits.Growth = host.Size{Entries: 100, Bytes: 1 << 20}
 	l.start(cfg)
 	l.dispatch(l.worker(`mkdir out; echo x >out/forced; echo x >out/not; cp index .git/index
 		[ "$HEDDLE_BEAD_ID" != w-filtered ] || truncate -s 2M out/huge`), 1, "w-whole", "w-filtered")

@@ -58,11 +58,11 @@ type Config struct {
 	// Empty means the heddle beside this program, else the one on PATH.
 	HeddleBinary string          `ignored:"true"`
 	Engine       docker.Endpoint `ignored:"true"`
-	Budgets      Budgets         `ignored:"true"`
+	Limits       Limits          `ignored:"true"`
 }
 
-// Budgets are the agent's time-outs, intervals and limits for calls to a runtime. Tests shorten them.
-type Budgets struct {
+// Limits are the agent's time-outs, intervals and limits for calls to a runtime. Tests shorten them.
+type Limits struct {
 	Create time.Duration // for making a peer; also for each call that inspects, signals or removes one
 	Start  time.Duration // for copying its files in and starting it
 	Pull   time.Duration // for pulling its image
@@ -77,7 +77,7 @@ type Budgets struct {
 }
 
 // forCopying returns the time-out for copying files into or out of a container.
-func (b Budgets) forCopying(bytes int64) time.Duration {
+func (b Limits) forCopying(bytes int64) time.Duration {
 	return b.Bulk * time.Duration(1+bytes/(10<<30))
 }
 
@@ -112,16 +112,16 @@ func (c Config) withDefaults() Config {
 	c.CacheSize = cmp.Or(c.CacheSize, defaultCacheSize)
 	c.Capacity = cmp.Or(c.Capacity, runtime.NumCPU())
 	c.Parallelism = cmp.Or(c.Parallelism, defaultParallelism)
-	c.Budgets = Budgets{
-		Create: cmp.Or(c.Budgets.Create, 45*time.Second),
-		Start:  cmp.Or(c.Budgets.Start, 45*time.Second),
-		Pull:   cmp.Or(c.Budgets.Pull, 15*time.Minute),
-		Bulk:   cmp.Or(c.Budgets.Bulk, 30*time.Minute),
-		Push:   cmp.Or(c.Budgets.Push, 15*time.Second),
-		Stall:  cmp.Or(c.Budgets.Stall, 2*time.Minute),
-		Retry:  cmp.Or(c.Budgets.Retry, 45*time.Second),
-		Sweep:  cmp.Or(c.Budgets.Sweep, 30*time.Second),
-		Growth: cmp.Or(c.Budgets.Growth, host.Size{Entries: 100_000, Bytes: 256 << 20}),
+	c.Limits = Limits{
+		Create: cmp.Or(c.Limits.Create, 45*time.Second),
+		Start:  cmp.Or(c.Limits.Start, 45*time.Second),
+		Pull:   cmp.Or(c.Limits.Pull, 15*time.Minute),
+		Bulk:   cmp.Or(c.Limits.Bulk, 30*time.Minute),
+		Push:   cmp.Or(c.Limits.Push, 15*time.Second),
+		Stall:  cmp.Or(c.Limits.Stall, 2*time.Minute),
+		Retry:  cmp.Or(c.Limits.Retry, 45*time.Second),
+		Sweep:  cmp.Or(c.Limits.Sweep, 30*time.Second),
+		Growth: cmp.Or(c.Limits.Growth, host.Size{Entries: 100_000, Bytes: 256 << 20}),
 	}
 	c.Runtimes, c.Labels, c.Secrets = cleanList(c.Runtimes), cleanList(c.Labels), cleanList(c.Secrets)
 	c.Repositories = cleanList(c.Repositories)

@@ -110,7 +110,7 @@ func TestFilesThatDoNotFitTheStateFolderFailWithTheCause(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Docker, steady)
 	cfg := s.onSmallDisk()
-	cfg.Budgets.Retry = time.Millisecond
+	cfg.Limits.Retry = time.Millisecond
 	s.start(cfg)
 	worker := s.worker(`head -c 2000000 /dev/zero >"$HEDDLE_OUTPUT_DIR/big"`)
 	s.dispatch(worker, 1, "w-out")

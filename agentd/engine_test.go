@@ -101,7 +101,7 @@ func TestDelayedAndDroppedRepliesLeakNothingAndRunNothingTwice(t *testing.T) {
 		}
 	}
 	cfg := s.withFaults("a", engineFaults{"create": unreliable, "start": unreliable, "remove": unreliable, "archive": unreliable})
-	cfg.Capacity, cfg.Budgets.Sweep = 3, time.Second
+	cfg.Capacity, cfg.Limits.Sweep = 3, time.Second
 	s.start(cfg)
 	beads := []string{"w-1", "w-2", "w-3", "w-4", "w-5", "w-6"}
 	s.dispatch(s.worker(`echo '{"reason": "done"}' >"$HEDDLE_RESULT_FILE"`), 1, beads...)
@@ -182,7 +182,7 @@ func TestACancelDuringStartDoesNotWaitForTheEngine(t *testing.T) {
 		start.wait()
 		answered <- late().Code
 	}})
-	cfg.Budgets.Start = time.Hour
+	cfg.Limits.Start = time.Hour
 	s.start(cfg)
 	s.dispatch(s.worker("true"), 1, "w-1")
 	start.awaitCall()
@@ -208,7 +208,7 @@ func TestACreateThatTimesOutSpendsNoAttemptAndItsLateContainerIsSwept(t *testing
 		late.Store(new(call.Detach()))
 		<-call.Request.Context().Done()
 	}})
-	cfg.Budgets = agentd.Budgets{Create: 3 * time.Second, Sweep: 500 * time.Millisecond}
+	cfg.Limits = agentd.Limits{Create: 3 * time.Second, Sweep: 500 * time.Millisecond}
 	s.start(cfg)
 	s.dispatch(s.worker("true"), 1, "w-1")
 	if p := s.awaitOutcome("w-1", 0, client.OutcomeHostFault); !strings.Contains(p.Error, "creating it took more than 3s") {

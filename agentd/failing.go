@@ -26,14 +26,14 @@ func (r *reconciler) stepFailed(f facts, err error) {
 	}
 	lasted := time.Since(r.failingSince)
 	switch end, mayGiveUp := giveUp(f, err.Error()); {
-	case lasted >= r.agent.cfg.Budgets.Retry && mayGiveUp:
+	case lasted >= r.agent.cfg.Limits.Retry && mayGiveUp:
 		r.stopWatching()
 		r.recordEnd(end)
 		r.stepWorked()
-	case lasted >= r.agent.cfg.Budgets.Retry && mustCollect(f.record):
+	case lasted >= r.agent.cfg.Limits.Retry && mustCollect(f.record):
 		r.recordSaved(gitmirror.Saved{Refusal: "nothing was saved, because its host failed at " + err.Error()})
 		r.stepWorked()
-	case lasted >= r.agent.cfg.Budgets.Retry && mustStore(f.record):
+	case lasted >= r.agent.cfg.Limits.Retry && mustStore(f.record):
 		r.recordStored(client.FilesReport{Refusal: "no file was kept, because its host failed at " + err.Error()})
 		r.stepWorked()
 	case lasted < reportFailingAfter:

@@ -27,7 +27,7 @@ func TestAPeerWhoseEndKeepsFailingIsGivenUpWithTheCause(t *testing.T) {
 			t.Parallel()
 			s := newStage(t, agentd.Docker, steady)
 			cfg, worker := s.withFaults("a", c.faults), s.worker(c.script)
-			cfg.Budgets.Retry, worker.Timeout = 500*time.Millisecond, c.timeout
+			cfg.Limits.Retry, worker.Timeout = 500*time.Millisecond, c.timeout
 			s.start(cfg)
 			s.dispatch(worker, 1, "w-1")
 			if p := s.awaitOutcome("w-1", 0, c.want); !strings.Contains(p.Error, c.says) {

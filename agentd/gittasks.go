@@ -89,7 +89,7 @@ func (g *gitTasks) run(ctx context.Context, task client.GitTask) client.GitTaskR
 			return client.GitTaskResult{Error: err.Error()}
 		}
 	}
-	budget := g.agent.cfg.Budgets.Bulk
+	budget := g.agent.cfg.Limits.Bulk
 	ctx, cancel := context.WithTimeoutCause(ctx, budget, fmt.Errorf("the git task took more than %s", budget))
 	defer cancel()
 	if g.turns.Acquire(ctx, 1) != nil {

@@ -78,7 +78,7 @@ func TestAGitTaskThatTakesTooLongReportsThat(t *testing.T) {
 	t.Parallel()
 	l, silent := newStage(t, agentd.Process, steady).newLander(), newSilentRemote(t)
 	cfg := l.config("a")
-	cfg.Repositories, cfg.Budgets.Bulk = []string{"*"}, 100*time.Millisecond
+	cfg.Repositories, cfg.Limits.Bulk = []string{"*"}, 100*time.Millisecond
 	l.tasks["1"] = client.GitTask{Remote: client.GitRemote{URL: silent.URL, Branch: "heddle"}}
 	l.start(cfg)
 	if err := contains(l.awaitResult("1").Error, "took more than 100ms"); err != nil {

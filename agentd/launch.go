@@ -188,7 +188,7 @@ func (l *launcher) createAndStart() error {
 			return err
 		}
 	}
-	return l.withStartBudget(launchCtx, l.agent.cfg.Budgets.Start, "starting it", l.start)
+	return l.withStartBudget(launchCtx, l.agent.cfg.Limits.Start, "starting it", l.start)
 }
 
 func (l *launcher) create() error {
@@ -209,7 +209,7 @@ func (l *launcher) create() error {
 		return err
 	}
 	// A stop does not cancel the create, because only the create's result shows whether there is anything to remove.
-	err = l.withStartBudget(l.session.ctx, l.agent.cfg.Budgets.Create, "creating it", func(ctx context.Context) error { return l.runtime.Create(ctx, l.spec) })
+	err = l.withStartBudget(l.session.ctx, l.agent.cfg.Limits.Create, "creating it", func(ctx context.Context) error { return l.runtime.Create(ctx, l.spec) })
 	if pull, postponed := errors.AsType[*host.NotYetError](err); postponed {
 		return &host.NotYetError{For: pull.For, Await: func(ctx context.Context) error {
 			return l.withStartBudget(ctx, 0, pull.Error(), pull.Await)

@@ -121,7 +121,7 @@ func (r *reconciler) takeOutOutputFolder(ctx context.Context, folder host.Folder
 			}
 		},
 	}
-	err := withBudget(ctx, r.agent.cfg.Budgets.forCopying(limits.Bytes), "it", func(ctx context.Context) error {
+	err := withBudget(ctx, r.agent.cfg.Limits.forCopying(limits.Bytes), "it", func(ctx context.Context) error {
 		return r.runtime().TakeOut(ctx, r.peer.identity, folder, selection)
 	})
 	if errors.Is(err, syscall.ENOSPC) && r.record.Runtime == Docker {

@@ -232,7 +232,7 @@ func TestAStoppedPeerKeepsItsFilesThroughAnOutageAndAStoreThatAloneKeepsFailing(
 	t.Parallel()
 	s := newStage(t, agentd.Process, steady)
 	front, cfg := s.newStoreFront(), s.config("a")
-	cfg.URL, cfg.Budgets.Stall = front.URL, 200*time.Millisecond
+	cfg.URL, cfg.Limits.Stall = front.URL, 200*time.Millisecond
 	a := s.start(cfg)
 	worker := s.worker(`trap 'echo stopping' TERM; printf %s $HEDDLE_BEAD_ID >"$HEDDLE_OUTPUT_DIR/note"; echo written; hold`)
 	worker.StopGrace = "1m"
@@ -267,7 +267,7 @@ func TestAnEndedPeerThatLongWaitsForTheStoreMakesItsAgentUnfitUntilItsFilesAreKe
 	t.Parallel()
 	s := newStage(t, agentd.Process, steady)
 	front, cfg := s.newStoreFront(), s.config("a")
-	cfg.URL, cfg.Budgets.Stall = front.URL, 200*time.Millisecond
+	cfg.URL, cfg.Limits.Stall = front.URL, 200*time.Millisecond
 	front.status.Store(http.StatusServiceUnavailable)
 	s.start(cfg)
 	s.dispatch(s.worker(`printf x >"$HEDDLE_OUTPUT_DIR/note"`), 1, "w-1")

@@ -45,9 +45,9 @@ func (l *launcher) putFoldersIn() error {
 	return &host.NotYetError{For: "its folders to be copied in", Await: func(ctx context.Context) (err error) {
 		putIn := func(ctx context.Context) error { return l.runtime.PutIn(ctx, l.spec) }
 		if l.fileBytes > 0 {
-			err = withBudget(ctx, l.agent.cfg.Budgets.forCopying(l.fileBytes), doing, putIn)
+			err = withBudget(ctx, l.agent.cfg.Limits.forCopying(l.fileBytes), doing, putIn)
 		} else {
-			err = l.withStartBudget(ctx, l.agent.cfg.Budgets.Bulk, doing, putIn)
+			err = l.withStartBudget(ctx, l.agent.cfg.Limits.Bulk, doing, putIn)
 		}
 		l.awaitsStart = err == nil
 		return l.classifyCopyError(err)

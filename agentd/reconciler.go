@@ -108,7 +108,7 @@ func (r *reconciler) runtime() host.Runtime { return r.agent.runtimes[r.record.R
 
 // callContext returns a context with the time-out for one call to a runtime.
 func (r *reconciler) callContext() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(r.session.ctx, r.agent.cfg.Budgets.Create)
+	return context.WithTimeout(r.session.ctx, r.agent.cfg.Limits.Create)
 }
 
 func (r *reconciler) unreachable(ctx context.Context) bool {
@@ -317,7 +317,7 @@ func (r *reconciler) finish(f facts) error {
 	var result host.Result
 	if f.status.Phase == host.Exited {
 		// All of its output must be read, however much that is.
-		err := r.cleanUp(r.agent.cfg.Budgets.Bulk, func(ctx context.Context) (err error) {
+		err := r.cleanUp(r.agent.cfg.Limits.Bulk, func(ctx context.Context) (err error) {
 			result, err = r.runtime().Collect(ctx, r.peer.identity)
 			return err
 		})
@@ -392,7 +392,7 @@ func (r *reconciler) removeFromHost() error {
 	default:
 		runtimes = []string{r.record.Runtime}
 	}
-	err := r.cleanUp(r.agent.cfg.Budgets.Create, func(ctx context.Context) error {
+	err := r.cleanUp(r.agent.cfg.Limits.Create, func(ctx context.Context) error {
 		var errs []error
 		for _, name := range runtimes {
 			errs = append(errs, r.agent.runtimes[name].Remove(ctx, r.peer.identity))

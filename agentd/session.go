@@ -154,7 +154,7 @@ func (s *session) assign(assignment client.Assignment, possibleOrphans map[strin
 // sweep looks for containers that the agent has no record of, such as one whose create finished very late.
 func (s *session) sweep(runtime string) {
 	for {
-		ctx, cancel := context.WithTimeout(s.ctx, s.agent.cfg.Budgets.Create)
+		ctx, cancel := context.WithTimeout(s.ctx, s.agent.cfg.Limits.Create)
 		ids, err := s.agent.runtimes[runtime].List(ctx, s.owner)
 		cancel()
 		if err != nil {
@@ -167,7 +167,7 @@ func (s *session) sweep(runtime string) {
 			}
 		}
 		s.mu.Unlock()
-		if !sleep(s.ctx, s.agent.cfg.Budgets.Sweep) {
+		if !sleep(s.ctx, s.agent.cfg.Limits.Sweep) {
 			return
 		}
 	}

@@ -71,7 +71,7 @@ func isProblem(err error) bool {
 func (w *transferWatch) run(ctx context.Context, s *session, p *peer, stall stallPolicy) error {
 	var stalled time.Duration
 	recovered := func() {
-		if stalled >= s.agent.cfg.Budgets.Stall {
+		if stalled >= s.agent.cfg.Limits.Stall {
 			s.agent.fitness.clearStuck(p.id())
 		}
 		stalled = 0
@@ -90,7 +90,7 @@ func (w *transferWatch) run(ctx context.Context, s *session, p *peer, stall stal
 		case w.connected.Load():
 			stalled += checkTransferEvery
 		}
-		if stalled >= s.agent.cfg.Budgets.Stall {
+		if stalled >= s.agent.cfg.Limits.Stall {
 			err := fmt.Errorf("%w: %w", errStalled, *failure)
 			if stall == giveUpOnStall {
 				return err

@@ -146,7 +146,7 @@ func (m *Match) admit(ctx context.Context, project *client.Project) error {
 			return err
 		}
 	}
-	verdict := identity.FailIfPeersFailed(bound, caller, m.request.Explicit)
+	verdict := identity.Judge(bound, caller, m.request.Explicit)
 	bound, err = m.here.updateBinding(ctx, bound, caller, m.mayStore)
 	if err != nil {
 		return err

@@ -83,7 +83,7 @@ func (l *localFolder) updateBinding(ctx context.Context, bound identity.Folder, 
 	var roots []string
 	var err error
 	switch atHome := identity.SamePlace(bound, caller.Folder); {
-	case !caller.FullHistory, identity.FailIfPeersFailed(bound, caller, false) != identity.Shares:
+	case !caller.FullHistory, identity.Judge(bound, caller, false) != identity.Shares:
 	case len(identity.Own(bound).Roots) == 0 && mayWalk():
 		roots, err = l.repo.Roots(ctx)
 	case atHome:

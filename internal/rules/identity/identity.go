@@ -43,9 +43,9 @@ const (
 	OtherFolder             // nothing shows that the two are related
 )
 
-// FailIfPeersFailed decides whether a caller may use a project that is bound to a folder. explicit is true if a person gave the
+// Judge decides whether a caller may use a project that is bound to a folder. explicit is true if a person gave the
 // project's name, and false if it was derived from the folder's name.
-func FailIfPeersFailed(bound Folder, caller Caller, explicit bool) Verdict {
+func Judge(bound Folder, caller Caller, explicit bool) Verdict {
 	if bound.Subfolder == Outside && (SamePlace(bound, caller.Folder) || overlap(bound.Roots, caller.Roots)) {
 		bound = Own(bound)
 	}
@@ -105,7 +105,7 @@ func overlap(a, b []string) bool {
 // nothing.
 func Learn(bound Folder, caller Caller) Folder {
 	switch {
-	case SamePlace(bound, caller.Folder) && FailIfPeersFailed(bound, caller, false) == Shares:
+	case SamePlace(bound, caller.Folder) && Judge(bound, caller, false) == Shares:
 		if len(caller.Roots)+len(caller.Remotes) > 0 {
 			bound = Own(bound)
 			bound.Subfolder, bound.Remotes = caller.Subfolder, caller.Remotes

@@ -54,10 +54,10 @@ func TestWhichFoldersShareAProject(t *testing.T) {
 		"the same part of a shallow clone": {part, partial(folder{Path: "/c/a/exp", Subfolder: "a/exp", Remotes: list("lab:/mono")}), shares, shares},
 		"another part of the repo":         {part, full(folder{Host: "lab", Path: "/mono/b/exp", Subfolder: "b/exp", Roots: list("r1")}), otherSubfolder, shares},
 	} {
-		if got := identity.FailIfPeersFailed(c.bound, c.caller, false); got != c.derived {
+		if got := identity.Judge(c.bound, c.caller, false); got != c.derived {
 			t.Errorf("%s, by the folder's name: got %d, want %d", name, got, c.derived)
 		}
-		if got := identity.FailIfPeersFailed(c.bound, c.caller, true); got != c.explicit {
+		if got := identity.Judge(c.bound, c.caller, true); got != c.explicit {
 			t.Errorf("%s, by an explicit name: got %d, want %d", name, got, c.explicit)
 		}
 	}

@@ -97,7 +97,7 @@ func findAttempt(ctx context.Context, v *graph.View, t *bead.Tracked, number int
 		return 0, absent
 	}
 	q := db.PeerFilesFindAttemptParams{
-		ProjectID: v.Project.ID, BeadID: t.ID, Attempt: number, OtherKinds: []string{string(attempt.Review), string(attempt.Gate)}, Since: time.Unix(0, 0),
+		ProjectID: v.Project.ID, BeadID: t.ID, Attempt: number, OtherKinds: attempt.Names(func(r *attempt.Rules) bool { return r.Judges }), Since: time.Unix(0, 0),
 	}
 	if number == 0 {
 		q.Since = t.CreatedAt

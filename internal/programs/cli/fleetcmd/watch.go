@@ -19,7 +19,7 @@ import (
 const (
 	pollInterval = 200 * time.Millisecond
 	// A run outlives any controller, so the watch keeps retrying through a long outage.
-	outageTimeout = 5 * time.Minute
+	outageTimeout = 10 * time.Minute
 	// liveRows bounds the phases and groups of a live picture: what scrolls off the screen cannot be redrawn.
 	liveRows = 16
 	// reminderInterval spaces the lines that only repeat counts in a pipe.
