@@ -81,14 +81,9 @@ func (b Limits) forCopying(bytes int64) time.Duration {
 	return b.Bulk * time.Duration(1+bytes/(10<<30))
 }
 
-const (
-	defaultParallelism = 8
-	defaultCacheSize   = "10GiB"
-)
-
 // ConfigFromEnv reads the settings from the environment.
 func ConfigFromEnv() (Config, error) {
-	cfg := Config{Capacity: runtime.NumCPU(), Parallelism: defaultParallelism}
+	cfg := Config{}.withDefaults()
 	err := envvars.Read(&cfg)
 	return cfg, err
 }
@@ -109,9 +104,9 @@ func (c *Config) loadSecretFiles() error {
 
 // withDefaults fills in the defaults that cannot fail, and tidies the lists.
 func (c Config) withDefaults() Config {
-	c.CacheSize = cmp.Or(c.CacheSize, defaultCacheSize)
+	c.CacheSize = cmp.Or(c.CacheSize, "10GiB")
 	c.Capacity = cmp.Or(c.Capacity, runtime.NumCPU())
-	c.Parallelism = cmp.Or(c.Parallelism, defaultParallelism)
+	c.Parallelism = cmp.Or(c.Parallelism, 8)
 	c.Limits = Limits{
 		Create: cmp.Or(c.Limits.Create, 45*time.Second),
 		Start:  cmp.Or(c.Limits.Start, 45*time.Second),

@@ -29,6 +29,7 @@ type Variable struct {
 	Default, Unset string
 
 	syntax string // It says how a value is written.
+	index  []int  // It leads to the field.
 }
 
 // customType is a setting's type that reads its own text.
@@ -56,6 +57,7 @@ func List(defaults any) (all []Variable) {
 		}
 		v := describe(config.FieldByIndex(field.Index).Interface())
 		v.Name, v.Flag, v.Description, v.Unset = tag.Get("envconfig"), tag.Get("flag"), tag.Get("desc"), tag.Get("unset")
+		v.index = field.Index
 		v.Default = cmp.Or(tag.Get("default"), v.Default)
 		if v.Unset != "" {
 			v.Default = ""

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/spf13/pflag"
 
 	"github.com/heddle-run/heddle/internal/support/envvars"
 )
@@ -41,5 +42,19 @@ func TestABadValueIsNamedWithHowToWriteIt(t *testing.T) {
 	const want = `TEST_WAIT must be a duration with its unit, such as 10s, not "10"`
 	if err := envvars.Read(&config{}); err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFlagOverridesItsVariable(t *testing.T) {
+	t.Setenv("TEST_SLOTS", "3")
+	var cfg config
+	if err := envvars.Read(&cfg); err != nil {
+		t.Fatal(err)
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	envvars.AddFlags(flags, &cfg)
+	before := cfg.Slots
+	if err := flags.Parse([]string{"--slots", "4"}); err != nil || before != 3 || cfg.Slots != 4 {
+		t.Errorf("it was %d, and became %d: %v", before, cfg.Slots, err)
 	}
 }

@@ -22,6 +22,10 @@ var (
 	coderText string
 )
 
+// editorHint takes the place of a line that names a schema. A path would need another file beside heddle.yaml, and a
+// URL a controller that is always up.
+const editorHint = "# To have your editor complete and check this file, see `heddle schema --help`.\n"
+
 // writeStarter writes a new heddle.yaml. All but its name and prefix is in comments, so applying it changes no setting.
 // The proposal may be nil.
 func writeStarter(dir, name, prefix string, proposal *projectfile.Proposal) error {
@@ -36,7 +40,7 @@ func writeStarter(dir, name, prefix string, proposal *projectfile.Proposal) erro
 	if err != nil {
 		return err
 	}
-	return projectfile.Replace(filepath.Join(dir, projectfile.Name), strings.NewReader(string(head)+body), nil)
+	return projectfile.Replace(filepath.Join(dir, projectfile.Name), strings.NewReader(editorHint+string(head)+body), nil)
 }
 
 // addCoder adds a repository and workers to a heddle.yaml that has neither. They take the place of the starter's comments,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/controller"
+	"github.com/heddle-run/heddle/internal/support/envvars"
 	"github.com/heddle-run/heddle/internal/support/probe"
 	"github.com/heddle-run/heddle/internal/support/secretfile"
 	"github.com/heddle-run/heddle/migrations"
@@ -22,29 +23,6 @@ func serveCommand(con *console.Console) *cobra.Command {
 		Use:   "serve",
 		Short: "Run one replica of the controller, on your own PostgreSQL",
 		Long: `Run one replica of the controller. Any number may share a database.
-
-  HEDDLE_DATABASE_URL   PostgreSQL 15 or newer (or DATABASE_URL)
-  HEDDLE_ADMIN_TOKEN    the first admin token, at least 16 characters
-  HEDDLE_DATABASE_URL_FILE, HEDDLE_ADMIN_TOKEN_FILE
-                        files that hold those two, in their place
-  HEDDLE_LISTEN         127.0.0.1:7420 unless set (or PORT)
-  HEDDLE_AUTO_MIGRATE   false leaves the schema to ` + "`heddle migrate up`" + `
-  HEDDLE_ONLINE_WINDOW  the silence after which an agent gets no new peers (10s)
-  HEDDLE_LOST_AFTER     the silence after which its attempts are lost (60s)
-  HEDDLE_DATABASE_NO_LISTEN
-                        true behind a pooler in transaction mode
-  HEDDLE_TLS_CERT_FILE, HEDDLE_TLS_KEY_FILE
-                        serve HTTPS with this certificate and key
-  HEDDLE_KEEP_LOGS, HEDDLE_KEEP_PEERS, HEDDLE_KEEP_EVENTS
-                        how long history is kept (14d, 30d, 90d), or forever
-  HEDDLE_KEEP_FILES     how long the files of successes and runs are kept (forever)
-  HEDDLE_S3_BUCKET      keep files in this bucket, and not in the database
-  HEDDLE_S3_ENDPOINT, HEDDLE_S3_REGION
-                        its server's URL (Amazon's), and its region (asked for)
-  HEDDLE_S3_ACCESS_KEY_ID, HEDDLE_S3_SECRET_ACCESS_KEY
-                        its keys; or, with _FILE, files that hold them
-  HEDDLE_UPLOAD_MIB     how much of large bodies is held at once (512)
-  HEDDLE_CLIENT_TIMEOUT how long a slow client may keep it waiting (30s)
 
 It logs to stderr, as JSON with --json. SIGTERM or Ctrl-C lets requests finish.`,
 		Args: console.NoArgs,
@@ -70,6 +48,10 @@ It logs to stderr, as JSON with --json. SIGTERM or Ctrl-C lets requests finish.`
 			return replica.Serve(cmd.Context(), listener)
 		},
 	}
+	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) { // Other commands then pay nothing for this text.
+		cmd.Long += "\n\nIt takes its settings from these variables:\n\n" + envvars.Help(controller.Variables())
+		cmd.Root().HelpFunc()(cmd, args)
+	})
 	cmd.Flags().StringVar(&listen, "listen", "", "listen on this `host:port`, in place of HEDDLE_LISTEN")
 	cmd.Flags().BoolVar(&check, "check", false, "start nothing, and exit 0 if the replica with these settings is serving")
 	return cmd
