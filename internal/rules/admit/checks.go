@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -117,9 +119,9 @@ func (c *Checks) Full(kind attempt.Kind) (found problem.Obstacles) {
 	case ifBusy != nil:
 		found.Add(ifBusy.Code, ifBusy.Detail, c.busy[kind])
 	case policy.Mode == dispatch.Wave:
-		found.Add("wave", "the next wave starts when this one has ended; still there: %d", c.working)
+		found.Add(obstacle.Wave, "the next wave starts when this one has ended; still there: %d", c.working)
 	default:
-		found.Add("width", "the project runs at most %d beads at once, and has %d", policy.Width, c.working)
+		found.Add(obstacle.Width, "the project runs at most %d beads at once, and has %d", policy.Width, c.working)
 	}
 	return found
 }
@@ -128,7 +130,7 @@ func (c *Checks) Full(kind attempt.Kind) (found problem.Obstacles) {
 // and the bead whose work it is would start again without it.
 func (c *Checks) unsavedWork(kind attempt.Kind, worker string) (found problem.Obstacles) {
 	if c.unsaved.Unsaved && kind.Rules().IsWork && c.project.Settings.Checkouts(worker) {
-		found.Add("work_unsaved", "no checkout starts until agent %s has pushed the work of %s", c.unsaved.AgentID, c.unsaved.BeadID)
+		found.Add(obstacle.WorkUnsaved, "no checkout starts until agent %s has pushed the work of %s", c.unsaved.AgentID, c.unsaved.BeadID)
 	}
 	return found
 }
@@ -152,10 +154,10 @@ func (r Refusal) Refused() bool { return len(r.Obstacles) > 0 }
 func (c *Checks) Check(r *attempt.Request) Refusal {
 	found := c.undispatched(r)
 	if c.hasPeer[r.BeadID] {
-		found.Add("peer_leaving", "the last peer of %s has yet to be removed", r.BeadID)
+		found.Add(obstacle.PeerLeaving, "the last peer of %s has yet to be removed", r.BeadID)
 	}
 	if c.mayHaveLanded[r.BeadID] && r.Kind.Rules().IsWork {
-		found.Add("push_undecided", "the last change of %s was being pushed, and a host has yet to say whether it landed", r.BeadID)
+		found.Add(obstacle.PushUndecided, "the last change of %s was being pushed, and a host has yet to say whether it landed", r.BeadID)
 	}
 	found = slices.Concat(found, c.Full(r.Kind), c.Barred(r.Kind, r.RunBy(c.project.Settings)))
 	if !r.Kind.Rules().Exempt {
@@ -174,7 +176,7 @@ func (c *Checks) undispatched(r *attempt.Request) (found problem.Obstacles) {
 		return nil
 	}
 	if c.scope != nil && !c.scope[r.BeadID] {
-		found.Add("out_of_scope", "the current run dispatches only %s and its descendants", c.project.LeaseOnly)
+		found.Add(obstacle.OutOfScope, "the current run dispatches only %s and its descendants", c.project.LeaseOnly)
 	}
 	return append(found, c.project.Halted()...)
 }

@@ -3,17 +3,12 @@ package admit
 import (
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/ratelimit"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/support/problem"
-)
-
-// The obstacles of budgets and rate limits.
-const (
-	CodeBudget        = "budget_reached"
-	CodeUnenforceable = "budget_unenforceable"
-	CodeRateLimited   = "rate_limited"
 )
 
 // OverBudget lists the limits on the whole project that are reached.
@@ -29,7 +24,7 @@ func (p Project) BeadOverBudget(id string) problem.Obstacles {
 func (p Project) reached(uses []usage.Use, subject string) (found problem.Obstacles) {
 	for _, use := range uses {
 		if use.Reached() {
-			found.Add(CodeBudget, "%s", use.Describe(subject, p.Now))
+			found.Add(obstacle.BudgetReached, "%s", use.Describe(subject, p.Now))
 		}
 	}
 	return found
@@ -43,10 +38,10 @@ func (c *Checks) Allowance(worker string) ratelimit.Allowance {
 // Held says why the worker starts nothing but exempt attempts: for a rate limit, or because the budget could not count them.
 func (c *Checks) Held(worker string) (found problem.Obstacles) {
 	if allowance := c.Allowance(worker); allowance.Room() == 0 {
-		found.Add(CodeRateLimited, "%s", allowance.Describe(worker))
+		found.Add(obstacle.RateLimited, "%s", allowance.Describe(worker))
 	}
 	if unpriced := c.project.Spending.Unpriced[worker]; unpriced.Holds() {
-		found.Add(CodeUnenforceable, "%s", unpriced.Describe(worker))
+		found.Add(obstacle.BudgetUnenforceable, "%s", unpriced.Describe(worker))
 	}
 	return found
 }
@@ -58,7 +53,7 @@ func (c *Checks) Barred(kind attempt.Kind, worker string) problem.Obstacles {
 	}
 	found := slices.Concat(c.unsavedWork(kind, worker), c.project.OverBudget(), c.Held(worker))
 	if c.uncounted || c.postponed[worker] {
-		found.Add("settling", "an attempt has just ended, and may have reached a budget or met a rate limit")
+		found.Add(obstacle.Settling, "an attempt has just ended, and may have reached a budget or met a rate limit")
 	}
 	return found
 }

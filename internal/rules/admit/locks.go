@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -104,21 +106,21 @@ func (l *locks) conflicts(id string, f dispatch.Footprint) (found Refusal) {
 		switch holder := cmp.Or(l.writers[token], l.readers[token]); {
 		case holder == "":
 		case token == dispatch.SerialToken:
-			add(keyOf(writePrefix, token), "footprint_held", "%s has no footprint, such beads run one at a time, and %s has the turn", id, holder)
+			add(keyOf(writePrefix, token), obstacle.FootprintHeld, "%s has no footprint, such beads run one at a time, and %s has the turn", id, holder)
 		default:
-			add(keyOf(writePrefix, token), "footprint_held", "%s writes %s, which %s holds", id, token, holder)
+			add(keyOf(writePrefix, token), obstacle.FootprintHeld, "%s writes %s, which %s holds", id, token, holder)
 		}
 	}
 	for _, token := range f.Reads {
 		if writer := l.writers[token]; writer != "" {
-			add(keyOf(readPrefix, token), "footprint_held", "%s reads %s, which %s is writing", id, token, writer)
+			add(keyOf(readPrefix, token), obstacle.FootprintHeld, "%s reads %s, which %s is writing", id, token, writer)
 		} else if writer := l.waiting[token]; writer != "" {
-			add(keyOf(readPrefix, token), "footprint_held", "%s reads %s, which %s is waiting ahead of it to write", id, token, writer)
+			add(keyOf(readPrefix, token), obstacle.FootprintHeld, "%s reads %s, which %s is waiting ahead of it to write", id, token, writer)
 		}
 	}
 	for _, resource := range f.Resources {
 		if users := l.users[resource]; len(users) >= cmp.Or(l.policy.Resources[resource], 1) {
-			add(keyOf(resourcePrefix, resource), "resource_held", "%s needs the resource %s, all of which is held by %s", id, resource, problem.Few(users))
+			add(keyOf(resourcePrefix, resource), obstacle.ResourceHeld, "%s needs the resource %s, all of which is held by %s", id, resource, problem.Few(users))
 		}
 	}
 	return found

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/landing"
@@ -53,14 +55,14 @@ func (p Project) Only() string {
 // Halted says why the project starts nothing but what a person has just asked for.
 func (p Project) Halted() (found problem.Obstacles) {
 	if !p.Dispatching() {
-		found.Add("dispatch_disabled", "dispatch is off for project %s: enable it, or use heddle run", p.Name)
+		found.Add(obstacle.DispatchDisabled, "dispatch is off for project %s: enable it, or use heddle run", p.Name)
 	}
 	switch {
 	case !p.Paused():
 	case p.PauseUntil.IsZero():
-		found.Add("paused", "project %s is paused: %s", p.Name, p.PauseReason)
+		found.Add(obstacle.Paused, "project %s is paused: %s", p.Name, p.PauseReason)
 	default:
-		found.Add("paused", "project %s is paused until %s: %s", p.Name, problem.Time(p.PauseUntil), p.PauseReason)
+		found.Add(obstacle.Paused, "project %s is paused until %s: %s", p.Name, problem.Time(p.PauseUntil), p.PauseReason)
 	}
 	return found
 }

@@ -3,6 +3,8 @@ package attempt
 import (
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
@@ -11,7 +13,7 @@ import (
 // Validate is an attempt at a verdict on an epic whose children are closed.
 var Validate = define("validate", Rules{
 	Noun:     "validation attempt",
-	IfBusy:   &Obstacle{"validator_busy", "epics are validated one at a time, and the validator of %s is still there"},
+	IfBusy:   &Obstacle{obstacle.ValidatorBusy, "epics are validated one at a time, and the validator of %s is still there"},
 	ReadOnly: "a validator changes nothing but by its verdict, which it writes to HEDDLE_RESULT_FILE",
 	Request:  requestValidation,
 	Worker:   func(s *dispatch.Settings, _ string) string { return s.EpicValidation.Worker },

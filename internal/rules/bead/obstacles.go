@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -15,66 +17,66 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 	case t.Dispatchable(now):
 		return nil
 	case !t.Status.Live():
-		found.Add("closed", "%s is %s", t.ID, t.Status)
+		found.Add(obstacle.Closed, "%s is %s", t.ID, t.Status)
 		return found
 	case t.Landing.Change != 0:
-		found.Add("landing", "the change of %s is on its way to the branch", t.ID)
+		found.Add(obstacle.Landing, "the change of %s is on its way to the branch", t.ID)
 		return found
 	case t.Peer != 0 && t.Hold.Kind == HoldQuestion:
-		found.Add("running", "peer %s has asked a question about %s, and has yet to exit: %s", t.Peer, t.ID, t.Hold.Reason)
+		found.Add(obstacle.Running, "peer %s has asked a question about %s, and has yet to exit: %s", t.Peer, t.ID, t.Hold.Reason)
 		return found
 	case t.Peer != 0:
-		found.Add("running", "%s is already being worked on, by peer %s", t.ID, t.Peer)
+		found.Add(obstacle.Running, "%s is already being worked on, by peer %s", t.ID, t.Peer)
 		return found
 	case t.Hold.Kind == HoldQuestion:
-		found.Add("question", "%s waits for the answer to a question: %s", t.ID, t.Hold.Reason)
+		found.Add(obstacle.Question, "%s waits for the answer to a question: %s", t.ID, t.Hold.Reason)
 	case t.Hold.Kind == HoldApproval:
-		found.Add("approval", "%s is held for approval (%s); heddle approve lets it go", t.ID, t.Hold.Reason)
+		found.Add(obstacle.Approval, "%s is held for approval (%s); heddle approve lets it go", t.ID, t.Hold.Reason)
 	case t.Hold.Kind == HoldStuck:
-		found.Add("unreadable", "%s is held: %s; correct the line, or let it go with heddle approve", t.ID, t.Hold.Reason)
+		found.Add(obstacle.Unreadable, "%s is held: %s; correct the line, or let it go with heddle approve", t.ID, t.Hold.Reason)
 	case t.Failed():
-		found.Add("failed", "%s failed (%s); heddle retry runs it again", t.ID, t.Failure)
+		found.Add(obstacle.Failed, "%s failed (%s); heddle retry runs it again", t.ID, t.Failure)
 	case t.Status == InProgress && t.Assignee != "":
-		found.Add("claimed", "%s is claimed by %s", t.ID, t.Assignee)
+		found.Add(obstacle.Claimed, "%s is claimed by %s", t.ID, t.Assignee)
 	case t.Status != Open:
-		found.Add("not_open", "the status of %s is %s, not open", t.ID, t.Status)
+		found.Add(obstacle.NotOpen, "the status of %s is %s, not open", t.ID, t.Status)
 	case t.Assignee != "":
-		found.Add("assigned", "%s is assigned to %s", t.ID, t.Assignee)
+		found.Add(obstacle.Assigned, "%s is assigned to %s", t.ID, t.Assignee)
 	}
 	if why := t.Unworkable(); why != "" && !t.IsPlan() {
-		found.Add("not_dispatched", "%s %s", t.ID, why)
+		found.Add(obstacle.NotDispatched, "%s %s", t.ID, why)
 	}
 	if t.LiveChild != "" {
-		found.Add("open_children", "%s has open children, such as %s", t.ID, t.LiveChild)
+		found.Add(obstacle.OpenChildren, "%s has open children, such as %s", t.ID, t.LiveChild)
 	}
 	if t.DeferUntil.After(now) {
-		found.Add("deferred", "%s is deferred until %s", t.ID, problem.Time(t.DeferUntil))
+		found.Add(obstacle.Deferred, "%s is deferred until %s", t.ID, problem.Time(t.DeferUntil))
 	} else if t.HeldUntil.After(later(now, t.AncestorsUntil)) {
-		found.Add("deferred", "the parent of %s is deferred until %s", t.ID, problem.Time(t.HeldUntil))
+		found.Add(obstacle.Deferred, "the parent of %s is deferred until %s", t.ID, problem.Time(t.HeldUntil))
 	}
 	if t.AncestorsUntil.After(now) {
-		found.Add("deferred", "%s is under %s, which is deferred until %s", t.ID, t.DeferredBy, problem.Time(t.AncestorsUntil))
+		found.Add(obstacle.Deferred, "%s is under %s, which is deferred until %s", t.ID, t.DeferredBy, problem.Time(t.AncestorsUntil))
 	}
 	if t.SetAsideBy != "" {
-		found.Add("ancestor_set_aside", "%s is under %s, which is set aside", t.ID, t.SetAsideBy)
+		found.Add(obstacle.AncestorSetAside, "%s is under %s, which is set aside", t.ID, t.SetAsideBy)
 	}
 	if t.StrandedBy != "" && t.StrandedBy != t.ID {
-		found.Add("ancestor_stuck", "%s %s", t.ID, t.Stranded())
+		found.Add(obstacle.AncestorStuck, "%s %s", t.ID, t.Stranded())
 	}
 	if t.RetryAt.After(now) {
-		found.Add("retry_wait", "%s", t.DescribeRetry(t.ID))
+		found.Add(obstacle.RetryWait, "%s", t.DescribeRetry(t.ID))
 	}
 	for _, l := range t.Links {
 		switch {
 		case l.Abandoned():
-			found.Add("abandoned_dependency", "%s", t.DescribeAbandoned(l))
+			found.Add(obstacle.AbandonedDependency, "%s", t.DescribeAbandoned(l))
 		case !l.Blocks():
 		case l.Type == ParentChild:
-			found.Add("blocked", "%s waits for its parent %s to be unblocked", t.ID, l.Target)
+			found.Add(obstacle.Blocked, "%s waits for its parent %s to be unblocked", t.ID, l.Target)
 		case l.Type == WaitsFor:
-			found.Add("blocked", "%s waits for the children of %s", t.ID, l.Target)
+			found.Add(obstacle.Blocked, "%s waits for the children of %s", t.ID, l.Target)
 		default:
-			found.Add("blocked", "%s waits for %s, which is %s", t.ID, l.Target, l.Status)
+			found.Add(obstacle.Blocked, "%s waits for %s, which is %s", t.ID, l.Target, l.Status)
 		}
 	}
 	return found

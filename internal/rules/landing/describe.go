@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -85,15 +86,6 @@ type Problem struct {
 	Since               time.Time
 }
 
-// The codes of problems.
-const (
-	CodeUnreachable = placement.CodeUnreachable
-	CodeRefused     = "push_refused"
-	CodeRed         = "branch_red"
-	CodeDropped     = "landed_dropped"
-	CodeNoHost      = "no_git_host"
-)
-
 // noHostGrace is how long the queue waits for a host before it says so. Agents that start with the controller take a moment to register.
 const noHostGrace = 3 * watchEvery
 
@@ -105,7 +97,7 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 	if hosts := slices.DeleteFunc(b.UnreachableFrom(), func(id string) bool { return !b.Unreachable[id].Persistent() }); len(hosts) > 0 {
 		first := b.Unreachable[hosts[0]]
 		found = append(found, Problem{
-			Code: CodeUnreachable, Title: "Git cannot use the repository", Since: first.Since,
+			Code: obstacle.RepositoryUnreachable, Title: "Git cannot use the repository", Since: first.Since,
 			Detail: fmt.Sprintf("git on %s cannot use %s, and keeps trying. Check repository.url and that host's login. Git says: %s", problem.Few(hosts), b.URL, first.Cause),
 		})
 	}
@@ -115,20 +107,20 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 			advice += ". If that folder has the branch checked out, switch it to another"
 		}
 		found = append(found, Problem{
-			Code: CodeRefused, Title: "The remote refuses pushes to " + b.Name, Since: b.Refusal.Since,
+			Code: obstacle.PushRefused, Title: "The remote refuses pushes to " + b.Name, Since: b.Refusal.Since,
 			Detail: fmt.Sprintf("changes cannot land on %s of %s. %s. Git says: %s", b.Name, b.URL, advice, b.Refusal.Cause),
 		})
 	}
 	if b.IsRed() {
 		found = append(found, Problem{
-			Code: CodeRed, Title: "The gate fails on " + b.Name + " itself", Since: b.Red.Since,
+			Code: obstacle.BranchRed, Title: "The gate fails on " + b.Name + " itself", Since: b.Red.Since,
 			Detail: fmt.Sprintf("changes wait for one that makes the gate pass, since it fails on %s at %s with none applied: %s",
 				b.Name, Short(b.Seen.Tip), b.Red.Cause),
 		})
 	}
 	if !b.NoHostSince.IsZero() && now.Sub(b.NoHostSince) >= noHostGrace {
 		found = append(found, Problem{
-			Code: CodeNoHost, Title: "No agent can push to the repository", Since: b.NoHostSince,
+			Code: obstacle.NoGitHost, Title: "No agent can push to the repository", Since: b.NoHostSince,
 			Detail: "changes wait for an agent that is online and enabled, has git, and has " + b.URL + " in HEDDLE_AGENT_REPOSITORIES",
 		})
 	}
@@ -138,7 +130,7 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 // DescribeDrop describes the landed commit that was taken off the branch. It is no obstacle: changes go on landing.
 func (b *Branch) DescribeDrop() Problem {
 	return Problem{
-		Code: CodeDropped, Title: "Landed work is no longer on " + b.Name, Since: b.Dropped.At,
+		Code: obstacle.LandedDropped, Title: "Landed work is no longer on " + b.Name, Since: b.Dropped.At,
 		Detail: fmt.Sprintf("%s was deleted or rewritten, and lacks changes that had landed, up to commit %s. Their beads stay closed. "+
 			"If that was not meant, reopen them, or merge that commit again: agent %s has it in its mirror for two weeks", b.Name, b.Dropped.Commit, b.Dropped.AgentID),
 	}

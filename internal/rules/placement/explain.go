@@ -5,15 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/rules/gpu"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
-
-// CodeUnreachable is the obstacle of hosts whose git cannot use the repository.
-const CodeUnreachable = "repository_unreachable"
-
-// CodeLogin is the obstacle of hosts on which a coder cannot log in.
-const CodeLogin = "login_refused"
 
 // Explain says why the worker cannot be placed. It is empty exactly when it can.
 func (p *Pool) Explain(n Needs) problem.Obstacles {
@@ -22,7 +18,7 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 		return nil
 	}
 	if len(p.agents) == 0 {
-		found.Add("no_agents", "no agent has registered: start agentd on a host")
+		found.Add(obstacle.NoAgents, "no agent has registered: start agentd on a host")
 		return found
 	}
 	var lacks, offline, disabled, unfit, unreachable, lockedOut, full, noGPUs []string
@@ -60,28 +56,28 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 			found.Add(code, what, problem.Few(agents))
 		}
 	}
-	add("agents_full", "there is no free slot on %s", full)
-	add("agents_full", "it needs "+gpu.Count(n.GPUs)+", and waits for %s", noGPUs)
-	add("agents_offline", "it could run on %s, but that is offline", offline)
-	add("agents_disabled", "it could run on %s, but that is disabled", disabled)
-	add("agents_unfit", "it is kept off %s", unfit)
-	add(CodeUnreachable, "the repository cannot be reached from %s", unreachable)
-	add(CodeLogin, "its login is refused on %s", lockedOut)
+	add(obstacle.AgentsFull, "there is no free slot on %s", full)
+	add(obstacle.AgentsFull, "it needs "+gpu.Count(n.GPUs)+", and waits for %s", noGPUs)
+	add(obstacle.AgentsOffline, "it could run on %s, but that is offline", offline)
+	add(obstacle.AgentsDisabled, "it could run on %s, but that is disabled", disabled)
+	add(obstacle.AgentsUnfit, "it is kept off %s", unfit)
+	add(obstacle.RepositoryUnreachable, "the repository cannot be reached from %s", unreachable)
+	add(obstacle.LoginRefused, "its login is refused on %s", lockedOut)
 	switch {
 	case len(found) > 0:
 	case len(tooSmall) > 0 && n.AgentID != "":
-		found.Add("no_matching_agent", "it is pinned to agent %s: %s", n.AgentID, describeTooSmall(tooSmall, &n, "that host"))
+		found.Add(obstacle.NoMatchingAgent, "it is pinned to agent %s: %s", n.AgentID, describeTooSmall(tooSmall, &n, "that host"))
 	case len(tooSmall) > 0 && len(lacks) > 0:
-		found.Add("no_matching_agent", "no agent can run it: %s; the rest lack %s",
+		found.Add(obstacle.NoMatchingAgent, "no agent can run it: %s; the rest lack %s",
 			describeTooSmall(tooSmall, &n, "the largest host that would otherwise do"), strings.Join(lacks, " or "))
 	case len(tooSmall) > 0:
-		found.Add("no_matching_agent", "no agent can run it: %s", describeTooSmall(tooSmall, &n, "the largest host"))
+		found.Add(obstacle.NoMatchingAgent, "no agent can run it: %s", describeTooSmall(tooSmall, &n, "the largest host"))
 	case len(lacks) == 0:
-		found.Add("no_matching_agent", "it is pinned to agent %s, which has never registered", n.AgentID)
+		found.Add(obstacle.NoMatchingAgent, "it is pinned to agent %s, which has never registered", n.AgentID)
 	case n.AgentID != "":
-		found.Add("no_matching_agent", "it is pinned to agent %s, which lacks %s", n.AgentID, lacks[0])
+		found.Add(obstacle.NoMatchingAgent, "it is pinned to agent %s, which lacks %s", n.AgentID, lacks[0])
 	default:
-		found.Add("no_matching_agent", "no agent can run it: each lacks %s", strings.Join(lacks, " or "))
+		found.Add(obstacle.NoMatchingAgent, "no agent can run it: each lacks %s", strings.Join(lacks, " or "))
 	}
 	return found
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/support/duration"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -219,7 +221,7 @@ func (r *Run) joinWaitsFor(i int, pool *placement.Pool, behind []int64, now time
 	obstacles := pool.Explain(r.needs(i))
 	if len(behind) > 0 {
 		var queue problem.Obstacles
-		queue.Add("behind_runs", "it begins after %s: there are too few slots for all their peers, so they could deadlock", nameRuns(behind))
+		queue.Add(obstacle.BehindRuns, "it begins after %s: there are too few slots for all their peers, so they could deadlock", nameRuns(behind))
 		obstacles = append(queue, obstacles...)
 	}
 	if len(obstacles) == 0 {

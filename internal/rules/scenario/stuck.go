@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -130,7 +132,7 @@ func (c *Contention) lacksCapacity(id int64, join int, byAgent map[string][]Hold
 	if len(limits) == 0 {
 		obstacles := c.Pool.Explain(run.needs(join))
 		// An unfit agent is retried automatically, so it needs no person.
-		retried := slices.ContainsFunc(obstacles, func(o problem.Obstacle) bool { return o.Code == "agents_unfit" })
+		retried := slices.ContainsFunc(obstacles, func(o problem.Obstacle) bool { return o.Code == obstacle.AgentsUnfit })
 		return Stuck{RunID: id, Cause: run.inPhase(join, obstacles.Details())}, !retried
 	}
 	held, unremovable := map[int64]int{}, 0

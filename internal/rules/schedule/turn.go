@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -81,7 +83,7 @@ func (t *turn) next() (request *attempt.Request, worker string) {
 			heap.Pop(&t.lanes)
 			continue
 		case len(barred) > 0:
-			t.noCapacity = t.noCapacity || barred.Has(admit.CodeRateLimited) // A recovering worker's width grows with time alone.
+			t.noCapacity = t.noCapacity || barred.Has(obstacle.RateLimited) // A recovering worker's width grows with time alone.
 			heap.Pop(&t.lanes)
 			continue
 		case !t.placer(lane.worker).HasRoom(): // This comes before the offer: a writer that cannot be placed must keep no reader out.

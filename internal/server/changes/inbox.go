@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/support/lists"
 
 	"github.com/heddle-run/heddle/db"
@@ -37,7 +39,7 @@ func Inbox(ctx context.Context, v *graph.View, scope []string, checkoutsWait boo
 	for _, p := range v.Project.Branch.Problems(v.Now) {
 		items = append(items, inbox.Item{
 			ID: inbox.ID("project", v.Project.Name, p.Code), Kind: inbox.Stuck, Title: p.Title, Detail: p.Detail, Since: p.Since, Project: v.Project.Name,
-			HoldsWork: changesWait || checkoutsWait && p.Code == landing.CodeUnreachable, Commands: commandsFor(v, p, rows),
+			HoldsWork: changesWait || checkoutsWait && p.Code == obstacle.RepositoryUnreachable, Commands: commandsFor(v, p, rows),
 		})
 	}
 	if b := v.Project.Branch; b.Dropped.Commit != "" {
@@ -74,13 +76,13 @@ func approvalCommands(v *graph.View, c Change) []string {
 
 func commandsFor(v *graph.View, p landing.Problem, open []*db.Change) []string {
 	switch p.Code {
-	case landing.CodeRed:
+	case obstacle.BranchRed:
 		commands := []string{inbox.Command("logs", v.Project.Branch.RedPeer.String()), v.Command("create", "FIX")}
 		if queue := landing.InOrder(lists.Map(open, changeOf)); len(queue) > 0 {
 			commands = append(commands, v.Command("retry", queue[0].BeadID))
 		}
 		return commands
-	case landing.CodeNoHost:
+	case obstacle.NoGitHost:
 		return []string{inbox.Command("agents")}
 	}
 	return []string{v.Command("status")}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/support/lists"
 
 	"github.com/heddle-run/heddle/db"
@@ -122,7 +124,7 @@ func Why(ctx context.Context, v *graph.View, beadID string, id int64) (found pro
 	}
 	switch {
 	case change.State == landing.AwaitingApproval:
-		found.Add("approval", "%s: %s; see heddle diff, then use heddle approve or heddle reject", beadID, change.Detail)
+		found.Add(obstacle.Approval, "%s: %s; see heddle diff, then use heddle approve or heddle reject", beadID, change.Detail)
 		return found, nil
 	case change.State.InQueue():
 		rows, err := activeRows(ctx, v)
@@ -131,9 +133,9 @@ func Why(ctx context.Context, v *graph.View, beadID string, id int64) (found pro
 		}
 		queue := landing.InOrder(lists.Map(rows, changeOf))
 		place := 1 + slices.IndexFunc(queue, func(c *landing.Change) bool { return c.ID == id })
-		found.Add("landing", "%s is number %d of %d in the queue for %s: %s", beadID, place, len(queue), v.Project.Branch.Name, change.Detail)
+		found.Add(obstacle.Landing, "%s is number %d of %d in the queue for %s: %s", beadID, place, len(queue), v.Project.Branch.Name, change.Detail)
 	default:
-		found.Add("landing", "%s is on its way to %s: %s", beadID, v.Project.Branch.Name, change.Detail)
+		found.Add(obstacle.Landing, "%s is on its way to %s: %s", beadID, v.Project.Branch.Name, change.Detail)
 	}
 	return append(found, Obstacles(v)...), nil
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/support/lists"
 
 	"github.com/heddle-run/heddle/db"
@@ -134,7 +136,7 @@ func (f *Files) preview(ctx context.Context, e *graph.Edit, only string, result 
 		return err
 	}
 	for _, o := range e.Project.Rules().Halted() {
-		if o.Code == "paused" { // A run turns dispatch on by itself, but ends no pause.
+		if o.Code == obstacle.Paused { // A run turns dispatch on by itself, but ends no pause.
 			result.Warnings.add("%s; nothing starts until that ends", o.Detail)
 		}
 	}

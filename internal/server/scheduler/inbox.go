@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
@@ -168,9 +170,9 @@ func cannotStartItem(v *graph.View, head *queueHead) inbox.Item {
 func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item) {
 	for _, head := range heads {
 		obstacles, forInputs := head.unplaceable(v.Project.Rules(), pool)
-		needsChange := obstacles.Has("unknown_worker", "no_matching_agent")
+		needsChange := obstacles.Has(obstacle.UnknownWorker, obstacle.NoMatchingAgent)
 		wantsAgent := v.Project.Dispatching() || head.Kind.Rules().OnRequest
-		if len(obstacles) == 0 || obstacles.Has("agents_full", placement.CodeUnreachable, placement.CodeLogin) || !needsChange && !wantsAgent {
+		if len(obstacles) == 0 || obstacles.Has(obstacle.AgentsFull, obstacle.RepositoryUnreachable, obstacle.LoginRefused) || !needsChange && !wantsAgent {
 			continue
 		}
 		item := cannotStartItem(v, head)
@@ -181,13 +183,13 @@ func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (
 		item.AgentsAway = !needsChange
 		item.Commands = []string{inbox.Command("agents"), v.Command("why", head.ID)}
 		switch {
-		case obstacles.Has("unknown_worker") && head.Kind == attempt.Plan:
+		case obstacles.Has(obstacle.UnknownWorker) && head.Kind == attempt.Plan:
 			item.Detail = fmt.Sprintf("%s cannot start: %v", head.ID, planning.CheckPlanner(&v.Project.Settings))
 			item.Commands = []string{v.Command("apply"), v.Command("reject", head.ID, "--reason", "REASON")}
-		case obstacles.Has("unknown_worker"):
+		case obstacles.Has(obstacle.UnknownWorker):
 			item.Detail += ". Define it in heddle.yaml, or give its beads the label of another"
 			item.Commands = []string{v.Command("apply"), v.Command("label", "add", head.ID, "no-dispatch")}
-		case obstacles.Has("agents_disabled"):
+		case obstacles.Has(obstacle.AgentsDisabled):
 			item.Commands = []string{inbox.Command("agents", "enable", "AGENT"), inbox.Command("agents")}
 		}
 		items = append(items, item)

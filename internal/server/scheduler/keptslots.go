@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/support/lists"
 
 	"github.com/heddle-run/heddle/internal/rules/attempt"
@@ -80,7 +82,7 @@ func (k keptSlots) runIDs() []string {
 func (k keptSlots) obstacles() (found problem.Obstacles) {
 	if len(k.ofRuns) > 0 {
 		names := lists.Map(k.runIDs(), func(id string) string { return "run " + id })
-		found.Add("slots_kept", "no %s will become free: nothing stops the peers of %s", k.noun(), problem.Few(names))
+		found.Add(obstacle.SlotsKept, "no %s will become free: nothing stops the peers of %s", k.noun(), problem.Few(names))
 	}
 	return found
 }
@@ -107,7 +109,7 @@ func keptSlotsFinder(ctx context.Context, v *graph.View, pool *placement.Pool) f
 func noSlotItems(ctx context.Context, v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item, _ error) {
 	keptFor := keptSlotsFinder(ctx, v, pool)
 	for _, head := range heads {
-		if !v.Project.Rules().Unplaceable(pool, head.Worker, attempt.Failures{}).Has("agents_full") {
+		if !v.Project.Rules().Unplaceable(pool, head.Worker, attempt.Failures{}).Has(obstacle.AgentsFull) {
 			continue
 		}
 		k, err := keptFor(head.Worker)

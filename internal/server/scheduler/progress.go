@@ -6,12 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/support/lists"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/peer"
-	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/server/board"
 	"github.com/heddle-run/heddle/internal/server/changes"
@@ -126,7 +127,7 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 		p.Obstacles = append(p.Obstacles, x.checks.Full(attempt.Work)...)
 		for _, h := range x.project.Holders {
 			if h.Lost && len(h.Footprint.Resources) > 0 {
-				p.Obstacles.Add("resource_lost", "%s", describeLost(h.AgentID, h.BeadID, h.Footprint.Resources))
+				p.Obstacles.Add(obstacle.ResourceLost, "%s", describeLost(h.AgentID, h.BeadID, h.Footprint.Resources))
 			}
 		}
 	}
@@ -148,11 +149,11 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 func (x *explainer) explainWorker(name string, p *Progress) error {
 	obstacles := x.project.Unplaceable(x.pool, name, attempt.Failures{})
 	for _, o := range obstacles {
-		if o.Code != placement.CodeUnreachable { // The branch's own obstacle says that once, with git's words.
+		if o.Code != obstacle.RepositoryUnreachable { // The branch's own obstacle says that once, with git's words.
 			p.Obstacles.Add(o.Code, "worker %s: %s", name, o.Detail)
 		}
 	}
-	if !obstacles.Has("agents_full") {
+	if !obstacles.Has(obstacle.AgentsFull) {
 		return nil
 	}
 	k, err := x.keptSlots(name)
@@ -160,9 +161,9 @@ func (x *explainer) explainWorker(name string, p *Progress) error {
 	case k.none():
 		p.awaitsSlot = true
 	case len(k.ofRuns) > 0:
-		p.Obstacles.Add("slots_kept", "worker %s: %s", name, k.obstacles()[0].Detail)
+		p.Obstacles.Add(obstacle.SlotsKept, "worker %s: %s", name, k.obstacles()[0].Detail)
 	case peers[0].ProjectID != x.project.ID || !x.inScope(peers[0].BeadID): // The others are among the attempts.
-		p.Obstacles.Add("unremovable", "worker %s: %s", name, describeUnremovable(peers[0]))
+		p.Obstacles.Add(obstacle.Unremovable, "worker %s: %s", name, describeUnremovable(peers[0]))
 	}
 	return err
 }
@@ -178,7 +179,7 @@ func (x *explainer) explainInputs(ctx context.Context, p *Progress, family []str
 		for _, o := range obstacles {
 			p.Obstacles.Add(o.Code, "%s has input files: %s", head.ID, o.Detail)
 		}
-		p.awaitsSlot = p.awaitsSlot || obstacles.Has("agents_full")
+		p.awaitsSlot = p.awaitsSlot || obstacles.Has(obstacle.AgentsFull)
 	}
 	return err
 }
@@ -209,11 +210,11 @@ func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress
 		var found problem.Obstacles
 		switch {
 		case !s.fleet.Online(a, v.Now):
-			found.Add("agent_silent", "agent %s has the peer of %s, and last reported at %s", a.ID, running.BeadID, problem.Time(a.LastSeen))
+			found.Add(obstacle.AgentSilent, "agent %s has the peer of %s, and last reported at %s", a.ID, running.BeadID, problem.Time(a.LastSeen))
 		case len(a.Health.Unfit) > 0 && running.State != peer.Running:
-			found.Add("agent_unfit", "agent %s has the peer of %s, and is in trouble: %s", a.ID, running.BeadID, a.Health.Trouble(v.Now))
+			found.Add(obstacle.AgentUnfit, "agent %s has the peer of %s, and is in trouble: %s", a.ID, running.BeadID, a.Health.Trouble(v.Now))
 		case running.RemovalError != "":
-			found.Add("unremovable", "agent %s cannot remove the peer of %s: %s", a.ID, running.BeadID, running.RemovalError)
+			found.Add(obstacle.Unremovable, "agent %s cannot remove the peer of %s: %s", a.ID, running.BeadID, running.RemovalError)
 		default:
 			continue
 		}
@@ -234,7 +235,7 @@ func (x *explainer) stalled(ctx context.Context, p *Progress, stuck int) (bool, 
 		return false, nil
 	case x.project.Paused():
 		return x.project.PauseUntil.IsZero(), nil
-	case p.Obstacles.Has("placing_fails"):
+	case p.Obstacles.Has(obstacle.PlacingFails):
 		return true, nil
 	case p.Retrying > 0 || p.awaitsSlot:
 		return false, nil

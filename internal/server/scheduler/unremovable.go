@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
@@ -24,8 +26,8 @@ func describeUnremovable(p *unremovablePeer) string {
 
 // withUnremovable adds the first peer that cannot be removed, of those that hold what the request was found to wait for.
 func (x *explainer) withUnremovable(ctx context.Context, r *attempt.Request, found problem.Obstacles) (problem.Obstacles, error) {
-	wantsSlot, wantsWidth := found.Has("agents_full"), found.Has("width", "wave")
-	if !wantsSlot && !wantsWidth && !found.Has("peer_leaving", "footprint_held", "resource_held") {
+	wantsSlot, wantsWidth := found.Has(obstacle.AgentsFull), found.Has(obstacle.Width, obstacle.Wave)
+	if !wantsSlot && !wantsWidth && !found.Has(obstacle.PeerLeaving, obstacle.FootprintHeld, obstacle.ResourceHeld) {
 		return found, nil
 	}
 	peers, err := x.view.Tx.PeerListUnremovable(ctx)
@@ -37,7 +39,7 @@ func (x *explainer) withUnremovable(ctx context.Context, r *attempt.Request, fou
 		_, usable := limits[p.AgentID]
 		own := p.ProjectID == x.project.ID && !p.WrittenOff
 		if wantsSlot && usable || own && (wantsWidth || p.BeadID == r.BeadID || x.locksOut(p, r)) {
-			found.Add("unremovable", "%s", describeUnremovable(p))
+			found.Add(obstacle.Unremovable, "%s", describeUnremovable(p))
 			break
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
@@ -90,7 +92,7 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 	if t.Type == bead.Epic && t.Status.Live() && t.LiveChild == "" {
 		children, err := x.view.Tx.EdgeCountChildren(ctx, t.ID, x.project.ID)
 		if children.Closed > 0 {
-			found.Add("not_validated", "the children of epic %s are closed, and no validation has started: use heddle epic validate, or close it", t.ID)
+			found.Add(obstacle.NotValidated, "the children of epic %s are closed, and no validation has started: use heddle epic validate, or close it", t.ID)
 		}
 		return found, err
 	}
@@ -122,10 +124,10 @@ func (x *explainer) cannotStart(ctx context.Context, t *bead.Tracked, request *a
 	}
 	worker := request.RunBy(x.project.Settings)
 	found = slices.Concat(checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, worker, request.Failures))
-	if found.Has(placement.CodeUnreachable, "work_unsaved") {
+	if found.Has(obstacle.RepositoryUnreachable, obstacle.WorkUnsaved) {
 		found = x.withRemote(found)
 	}
-	if found.Has("agents_full") {
+	if found.Has(obstacle.AgentsFull) {
 		kept, err := x.keptSlots(worker)
 		if err != nil {
 			return nil, err
@@ -161,7 +163,7 @@ func (x *explainer) change(ctx context.Context, t *bead.Tracked) (problem.Obstac
 		return found, err
 	}
 	if t.RetryAt.After(x.view.Now) {
-		found.Add("retry_wait", "its %s gave no verdict, and is tried again at %s", t.Landing.Check, problem.Time(t.RetryAt))
+		found.Add(obstacle.RetryWait, "its %s gave no verdict, and is tried again at %s", t.Landing.Check, problem.Time(t.RetryAt))
 	}
 	waits, err := x.cannotStart(ctx, t, request)
 	return x.withRemote(append(found, waits...)), err
@@ -169,7 +171,7 @@ func (x *explainer) change(ctx context.Context, t *bead.Tracked) (problem.Obstac
 
 // withRemote puts git's own words, once there are any, in place of all that is said of an unreachable remote.
 func (x *explainer) withRemote(found problem.Obstacles) problem.Obstacles {
-	aboutRemote := func(o problem.Obstacle) bool { return o.Code == placement.CodeUnreachable }
+	aboutRemote := func(o problem.Obstacle) bool { return o.Code == obstacle.RepositoryUnreachable }
 	branch := changes.Obstacles(x.view)
 	if i := slices.IndexFunc(branch, aboutRemote); i >= 0 {
 		return append(slices.DeleteFunc(found, aboutRemote), branch[i])
@@ -195,7 +197,7 @@ func (x *explainer) withPostponed(ctx context.Context, found problem.Obstacles, 
 	rows, err := x.view.Tx.PeerUpdateListPostponed(ctx, x.project.ID)
 	for _, row := range rows {
 		if match(row.BeadID) {
-			found.Add("unsettled", "%s", settle.Describe(row))
+			found.Add(obstacle.Unsettled, "%s", settle.Describe(row))
 		}
 	}
 	return found, err
@@ -205,7 +207,7 @@ func (x *explainer) withPostponed(ctx context.Context, found problem.Obstacles, 
 func (x *explainer) withPassFailure(ctx context.Context, found problem.Obstacles) (problem.Obstacles, error) {
 	state, err := x.view.Tx.QueueStateGet(ctx, x.project.ID)
 	if err == nil && state.Error != "" {
-		found.Add("placing_fails", "%s", describePassFailure(x.project.Name, state))
+		found.Add(obstacle.PlacingFails, "%s", describePassFailure(x.project.Name, state))
 	}
 	return found, err
 }
@@ -219,7 +221,7 @@ func (x *explainer) planning(ctx context.Context, t *bead.Tracked) (found proble
 	request, _ := attempt.Plan.RequestFor(t)
 	found, err := x.cannotStart(ctx, t, request)
 	if t.RetryAt.After(x.view.Now) {
-		found.Add("retry_wait", "%s", t.DescribeRetry("the planner of "+t.ID))
+		found.Add(obstacle.RetryWait, "%s", t.DescribeRetry("the planner of "+t.ID))
 	}
 	if t.DeferredUntil().After(x.view.Now) || t.Blocked() {
 		found = append(found, t.Obstacles(x.view.Now)...)
@@ -231,25 +233,25 @@ func (x *explainer) planning(ctx context.Context, t *bead.Tracked) (found proble
 func (x *explainer) validation(ctx context.Context, t *bead.Tracked) (found problem.Obstacles, err error) {
 	switch {
 	case t.Blocked() && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
-		found.Add("blocked", "the children of epic %s are closed, and it waits for %s", t.ID, problem.Few(t.BlockedBy()))
+		found.Add(obstacle.Blocked, "the children of epic %s are closed, and it waits for %s", t.ID, problem.Few(t.BlockedBy()))
 	case t.StrandedBy != "" && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
 		found = t.Obstacles(x.view.Now)
 	case t.Phase == bead.Passed:
-		found.Add("open_children", "epic %s passed validation, and closes with its docs bead, %s", t.ID, t.DocsBead)
+		found.Add(obstacle.OpenChildren, "epic %s passed validation, and closes with its docs bead, %s", t.ID, t.DocsBead)
 	case t.Phase != bead.Awaiting:
 		found.Add(string(t.Phase), "epic %s is %s (%s): validate it again, or close it", t.ID, t.Phase, t.Failure)
 	case t.Peer != 0:
-		found.Add("running", "epic %s is being validated, by peer %s", t.ID, t.Peer)
+		found.Add(obstacle.Running, "epic %s is being validated, by peer %s", t.ID, t.Peer)
 	case x.project.Settings.EpicValidation.Worker == "":
-		found.Add("awaiting_verdict", "epic %s awaits a verdict, and the project has no validator: give one with heddle epic verdict", t.ID)
+		found.Add(obstacle.AwaitingVerdict, "epic %s awaits a verdict, and the project has no validator: give one with heddle epic verdict", t.ID)
 	default:
 		request, _ := attempt.Validate.RequestFor(t)
 		found, err = x.cannotStart(ctx, t, request)
 		if how := epic.SetAside(t, x.view.Now); how != "" {
-			found.Add("deferred", "epic %s %s, so it is not validated", t.ID, how)
+			found.Add(obstacle.Deferred, "epic %s %s, so it is not validated", t.ID, how)
 		}
 		if t.RetryAt.After(x.view.Now) {
-			found.Add("retry_wait", "%s", t.DescribeRetry("the validator of "+t.ID))
+			found.Add(obstacle.RetryWait, "%s", t.DescribeRetry("the validator of "+t.ID))
 		}
 	}
 	return found, err
@@ -287,7 +289,7 @@ func (x *explainer) blockers(ctx context.Context, t *bead.Tracked) (found proble
 				continue
 			}
 			if skipsLinks {
-				found.Add("blocked", "further down, past beads that are not listed, %s waits for %s", t.ID, b.ID)
+				found.Add(obstacle.Blocked, "further down, past beads that are not listed, %s waits for %s", t.ID, b.ID)
 			}
 			own, err := x.asBlocker(ctx, b)
 			if err != nil {
@@ -331,7 +333,7 @@ func (x *explainer) asBlocker(ctx context.Context, b *bead.Tracked) (problem.Obs
 	}
 	own, err := x.own(ctx, b)
 	if len(own) == 0 {
-		own.Add("blocker_ready", "%s can start now", b.ID)
+		own.Add(obstacle.BlockerReady, "%s can start now", b.ID)
 	}
 	return own, err
 }

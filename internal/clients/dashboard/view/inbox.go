@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
-	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/webhook"
 )
 
@@ -88,7 +89,7 @@ func itemPath(item client.InboxItem) string {
 
 // aboutBranch reports whether an item is about a project's branch or its remote.
 func aboutBranch(item client.InboxItem) bool {
-	codes := []string{landing.CodeRed, landing.CodeUnreachable, landing.CodeRefused, landing.CodeNoHost, landing.CodeDropped}
+	codes := []string{obstacle.BranchRed, obstacle.RepositoryUnreachable, obstacle.PushRefused, obstacle.NoGitHost, obstacle.LandedDropped}
 	return slices.ContainsFunc(codes, func(code string) bool { return item.ID == inbox.ID("project", item.Project, code) })
 }
 
@@ -143,8 +144,8 @@ func waitsForWorker(p client.Project, c client.Card, item client.InboxItem) bool
 func (b BeadData) otherObstacles() []client.Obstacle {
 	return slices.DeleteFunc(slices.Clone(b.Obstacles), func(o client.Obstacle) bool {
 		if b.ChangeID != "" {
-			return o.Code == "landing" || o.Code == "approval"
+			return o.Code == obstacle.Landing || o.Code == obstacle.Approval
 		}
-		return b.Hold != nil && slices.Contains([]string{"failed", "question", "approval", "unreadable"}, o.Code)
+		return b.Hold != nil && slices.Contains([]string{obstacle.Failed, obstacle.Question, obstacle.Approval, obstacle.Unreadable}, o.Code)
 	})
 }

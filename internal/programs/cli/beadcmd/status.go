@@ -3,12 +3,13 @@ package beadcmd
 import (
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
-	"github.com/heddle-run/heddle/internal/rules/admit"
 )
 
 func (c commands) status() *cobra.Command {
@@ -46,7 +47,7 @@ func showStatus(s *session, _ []string) error {
 		return err
 	}
 	status.Running = progress.JSON200.Attempts
-	status.RateLimits = slices.DeleteFunc(progress.JSON200.Obstacles, func(o client.Obstacle) bool { return o.Code != admit.CodeRateLimited })
+	status.RateLimits = slices.DeleteFunc(progress.JSON200.Obstacles, func(o client.Obstacle) bool { return o.Code != obstacle.RateLimited })
 	status.Usage, err = s.usageIfAny(client.GetUsageParams{})
 	if err != nil {
 		return err

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/internal/support/lists"
 
 	"github.com/heddle-run/heddle/client"
@@ -57,7 +59,7 @@ func Distance(b client.Branch) string {
 
 // IsUnreachable reports whether a host's git keeps failing to use the branch's remote.
 func IsUnreachable(b client.Branch) bool {
-	return slices.ContainsFunc(b.Obstacles, func(o client.Obstacle) bool { return o.Code == landing.CodeUnreachable })
+	return slices.ContainsFunc(b.Obstacles, func(o client.Obstacle) bool { return o.Code == obstacle.RepositoryUnreachable })
 }
 
 // printBranch leaves out the obstacles if the inbox is printed, since that gives each with its remedy.

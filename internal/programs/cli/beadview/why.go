@@ -3,19 +3,19 @@ package beadview
 import (
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
-	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
-	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
 // remedies has, for the obstacles whose own words name no command, what a person can do and the command that does it.
 var remedies = map[string]struct{ purpose, command string }{
-	admit.CodeRateLimited:   {"It goes on by itself. To end a hold early", "resume"},
-	admit.CodeBudget:        {"To go on, raise the budget in heddle.yaml, then run", "apply"},
-	admit.CodeUnenforceable: {"For the commands that resolve it", "inbox"},
-	placement.CodeLogin:     {"Fix the key or the login there. For the command that tries it again", "inbox"},
+	obstacle.RateLimited:         {"It goes on by itself. To end a hold early", "resume"},
+	obstacle.BudgetReached:       {"To go on, raise the budget in heddle.yaml, then run", "apply"},
+	obstacle.BudgetUnenforceable: {"For the commands that resolve it", "inbox"},
+	obstacle.LoginRefused:        {"Fix the key or the login there. For the command that tries it again", "inbox"},
 }
 
 // Why prints what keeps a bead from starting.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
@@ -180,7 +182,7 @@ func (d *display) show(progress client.Progress, now time.Time) {
 func (d *display) lastingObstacles(progress client.Progress, now time.Time) (obstacles []client.Obstacle) {
 	since := map[string]time.Time{}
 	for _, o := range progress.Obstacles {
-		if len(progress.Attempts) > 0 && slices.Contains([]string{"agents_full", "width", "wave"}, o.Code) {
+		if len(progress.Attempts) > 0 && slices.Contains([]string{obstacle.AgentsFull, obstacle.Width, obstacle.Wave}, o.Code) {
 			continue
 		}
 		since[o.Code] = cmp.Or(d.since[o.Code], now)

@@ -6,10 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
 func TestThePanelShowsAGateAsItsChangeAndNotAsAnAttempt(t *testing.T) {
@@ -55,7 +56,7 @@ func TestManyAttemptsDoNotPushTheQueueOffThePanel(t *testing.T) {
 func TestARunWaitsForARemoteOnlyIfThatHasWorked(t *testing.T) {
 	for _, reached := range []bool{false, true} {
 		w := &watch{run: &projectRun{conn: &connection{}}, reachedRemote: reached, stalledSince: epoch}
-		w.progress = client.Progress{Stalled: true, Dispatchable: 1, Obstacles: []client.Obstacle{{Code: landing.CodeUnreachable}}}
+		w.progress = client.Progress{Stalled: true, Dispatchable: 1, Obstacles: []client.Obstacle{{Code: obstacle.RepositoryUnreachable}}}
 		if ends := w.endsStalled(epoch.Add(time.Minute)); ends == reached {
 			t.Errorf("with the remote reached before (%t), the run's ending is %t", reached, ends)
 		}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/client"
 )
 
@@ -11,11 +13,11 @@ import (
 func offersHint(obstacles []client.Obstacle) string {
 	var variables []string
 	for _, offer := range []struct{ variable, code, words string }{
-		{"HEDDLE_AGENT_CAPACITY", "agents_full", "no free slot"},
-		{"HEDDLE_AGENT_GPUS", "agents_full", "GPU"},
-		{"HEDDLE_AGENT_GPUS", "no_matching_agent", "GPU"},
-		{"HEDDLE_AGENT_LABELS", "no_matching_agent", "the label "},
-		{"HEDDLE_AGENT_SECRETS", "no_matching_agent", "the secret "},
+		{"HEDDLE_AGENT_CAPACITY", obstacle.AgentsFull, "no free slot"},
+		{"HEDDLE_AGENT_GPUS", obstacle.AgentsFull, "GPU"},
+		{"HEDDLE_AGENT_GPUS", obstacle.NoMatchingAgent, "GPU"},
+		{"HEDDLE_AGENT_LABELS", obstacle.NoMatchingAgent, "the label "},
+		{"HEDDLE_AGENT_SECRETS", obstacle.NoMatchingAgent, "the secret "},
 	} {
 		if slices.ContainsFunc(obstacles, func(o client.Obstacle) bool { return o.Code == offer.code && strings.Contains(o.Detail, offer.words) }) {
 			variables = append(variables, offer.variable)

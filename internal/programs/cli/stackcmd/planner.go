@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
-	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
-	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/planning"
 )
 
@@ -123,7 +123,7 @@ func (w *plannerWatch) checkObstacles(ctx context.Context) error {
 	var details []string
 	for i, o := range obstacles {
 		details = append(details, o.Detail)
-		if o.Code == placement.CodeUnreachable {
+		if o.Code == obstacle.RepositoryUnreachable {
 			obstacles[i].Code = neverReached
 		}
 	}
@@ -139,7 +139,7 @@ func (w *plannerWatch) checkObstacles(ctx context.Context) error {
 }
 
 func passesByItself(o client.Obstacle) bool {
-	return slices.Contains([]string{"retry_wait", "running", "settling", "peer_leaving", "agents_full", "behind_runs", admit.CodeRateLimited}, o.Code)
+	return slices.Contains([]string{obstacle.RetryWait, obstacle.Running, obstacle.Settling, obstacle.PeerLeaving, obstacle.AgentsFull, obstacle.BehindRuns, obstacle.RateLimited}, o.Code)
 }
 
 func (w *plannerWatch) tell(progress string) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
@@ -14,7 +16,7 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 	step := func(format string, args ...any) { steps = append(steps, fmt.Sprintf(format, args...)) }
 	project := p.projectFlag()
 	stuckOn := func(code string) bool {
-		return slices.ContainsFunc(o.Stuck, func(obstacle client.Obstacle) bool { return obstacle.Code == code })
+		return slices.ContainsFunc(o.Stuck, func(found client.Obstacle) bool { return found.Code == code })
 	}
 	if p.wrote {
 		step("Updated %s", projectfile.Display(p.file.IssuesPath()))
@@ -36,7 +38,7 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.State != "failed" }); i >= 0 {
 		step("For another round: %s%s, then run again", inbox.Command("epic", "validate", o.Failures[i].ID), project)
 	}
-	if stuckOn("no_matching_agent") {
+	if stuckOn(obstacle.NoMatchingAgent) {
 		if lack := p.whatLocalAgentsLack(o); lack != "" {
 			step("%s", lack)
 		}

@@ -4,11 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/localstack"
-	"github.com/heddle-run/heddle/internal/rules/admit"
-	"github.com/heddle-run/heddle/internal/rules/landing"
-	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
 const (
@@ -31,14 +30,14 @@ func (c *connection) fixedFleet() bool {
 // stallLimit is how long a run waits on an obstacle while none of its work can go on.
 func stallLimit(code string, fixedFleet bool) time.Duration {
 	switch code {
-	case admit.CodeBudget, admit.CodeUnenforceable, placement.CodeLogin: // The controller has just seen these, and only a person ends them soon.
+	case obstacle.BudgetReached, obstacle.BudgetUnenforceable, obstacle.LoginRefused: // The controller has just seen these, and only a person ends them soon.
 		return 0
-	case "no_matching_agent", "agents_disabled", "resource_lost":
+	case obstacle.NoMatchingAgent, obstacle.AgentsDisabled, obstacle.ResourceLost:
 		if fixedFleet {
 			return 0
 		}
 		return 30 * time.Second // Someone may be about to start an agent.
-	case landing.CodeRed, landing.CodeRefused, landing.CodeNoHost, neverReached:
+	case obstacle.BranchRed, obstacle.PushRefused, obstacle.NoGitHost, neverReached:
 		if fixedFleet {
 			return retryGrace
 		}
@@ -56,9 +55,9 @@ func shouldGiveUp(obstacles []client.Obstacle, stalledFor time.Duration, fixedFl
 	var limit time.Duration
 	for _, o := range obstacles {
 		switch o.Code {
-		case "paused":
+		case obstacle.Paused:
 			return true
-		case "width", "wave", "agents_full", "behind_runs", admit.CodeRateLimited: // These follow from another, or end by themselves.
+		case obstacle.Width, obstacle.Wave, obstacle.AgentsFull, obstacle.BehindRuns, obstacle.RateLimited: // These follow from another, or end by themselves.
 		default:
 			limit = max(limit, stallLimit(o.Code, fixedFleet))
 		}
@@ -68,13 +67,13 @@ func shouldGiveUp(obstacles []client.Obstacle, stalledFor time.Duration, fixedFl
 
 // shouldGiveUpScenario is shouldGiveUp for a scenario that has been stuck in the inbox for so long.
 func shouldGiveUpScenario(obstacles []client.Obstacle, stuckFor time.Duration, fixedFleet bool) bool {
-	full := slices.ContainsFunc(obstacles, func(o client.Obstacle) bool { return o.Code == "agents_full" || o.Code == "behind_runs" })
+	full := slices.ContainsFunc(obstacles, func(o client.Obstacle) bool { return o.Code == obstacle.AgentsFull || o.Code == obstacle.BehindRuns })
 	return shouldGiveUp(obstacles, stuckFor, fixedFleet) && (!full || stuckFor >= exitGrace)
 }
 
 // onlyRemovalsLeft reports whether a stalled project has no work to do, and only peers that cannot be removed.
 func onlyRemovalsLeft(p client.Progress) bool {
-	return p.Running-p.Claimed+p.Dispatchable+p.Retrying == 0 && !slices.ContainsFunc(p.Obstacles, func(o client.Obstacle) bool { return o.Code != "unremovable" })
+	return p.Running-p.Claimed+p.Dispatchable+p.Retrying == 0 && !slices.ContainsFunc(p.Obstacles, func(o client.Obstacle) bool { return o.Code != obstacle.Unremovable })
 }
 
 // endsStalled reports whether the run should end although its project has not settled. It sets w.stuck if work cannot go on.
@@ -92,7 +91,7 @@ func (w *watch) endsStalled(now time.Time) bool {
 	}
 	obstacles := slices.Clone(w.progress.Obstacles)
 	for i, o := range obstacles {
-		if o.Code == landing.CodeUnreachable && !w.reachedRemote {
+		if o.Code == obstacle.RepositoryUnreachable && !w.reachedRemote {
 			obstacles[i].Code = neverReached
 		}
 	}
