@@ -3953,7 +3953,7 @@ type Webhook struct {
 	// DeliveredAt When the receiver last took an event or a test.
 	DeliveredAt time.Time `json:"deliveredAt,omitempty,omitzero"`
 
-	// Dropped How many events were given up on, since that was last dismissed from the inbox.
+	// Dropped How many events were dropped undelivered, since that was last dismissed from the inbox.
 	Dropped int `json:"dropped,omitempty,omitzero"`
 
 	// Format `json` or `slack`. More may come.

@@ -194,7 +194,7 @@ func webhookRow(w client.Webhook) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var8 string
-		templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(dotted(when(w.Pending > 0, Counted(w.Pending, "event")+" waiting"), when(w.Dropped > 0, number(w.Dropped)+" given up on"),
+		templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(dotted(when(w.Pending > 0, Counted(w.Pending, "event")+" waiting"), when(w.Dropped > 0, number(w.Dropped)+" dropped"),
 			when(time.Until(w.NextTryAt) > 5*time.Second, "next try "+relative(w.NextTryAt)), when(!w.DeliveredAt.IsZero(), "last delivered "+relative(w.DeliveredAt))))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `webhooks.templ`, Line: 73, Col: 160}
