@@ -62,13 +62,13 @@ func (q *Queries) UsageGetSpent(ctx context.Context, today time.Time, projectID 
 
 const usageInsert = `-- name: UsageInsert :exec
 
-INSERT INTO attempt_usage AS u (project_id, bead_id, peer_id, kind, worker, ended_at, succeeded, metered, cost_nanos, input_tokens, output_tokens, tokens, spec_id, started_at)
+INSERT INTO attempt_usage AS u (project_id, bead_id, peer_id, kind, worker, ended_at, succeeded, metered, cost_nanos, input_tokens, output_tokens, tokens, spec_id)
 SELECT $1::bigint, a.bead_id, a.peer_id, a.kind, a.worker, a.ended_at, a.succeeded, a.metered,
-       CASE WHEN a.cost >= 0 THEN round(a.cost * 1e9) END, a.input_tokens, a.output_tokens, a.tokens, a.spec_id, a.started_at
+       CASE WHEN a.cost >= 0 THEN round(a.cost * 1e9) END, a.input_tokens, a.output_tokens, a.tokens, a.spec_id
 FROM (SELECT unnest($2::text[]) AS bead_id, unnest($3::bigint[]) AS peer_id, unnest($4::text[]) AS kind, unnest($5::text[]) AS worker,
              unnest($6::timestamptz[]) AS ended_at, unnest($7::boolean[]) AS succeeded, unnest($8::boolean[]) AS metered,
              unnest($9::float8[]) AS cost, unnest($10::bigint[]) AS input_tokens, unnest($11::bigint[]) AS output_tokens,
-             unnest($12::jsonb[]) AS tokens, unnest($13::text[]) AS spec_id, unnest($14::timestamptz[]) AS started_at) a
+             unnest($12::jsonb[]) AS tokens, unnest($13::text[]) AS spec_id) a
 ON CONFLICT (project_id, bead_id, peer_id) DO UPDATE
 SET metered = excluded.metered, cost_nanos = excluded.cost_nanos, input_tokens = excluded.input_tokens, output_tokens = excluded.output_tokens, tokens = excluded.tokens
 WHERE u.cost_nanos IS NULL AND u.tokens IS NULL AND excluded.metered
@@ -88,7 +88,6 @@ type UsageInsertParams struct {
 	OutputTokens []int64
 	Tokens       [][]byte
 	SpecIDS      []string
-	StartedAts   []time.Time
 }
 
 // Costs are stored as whole billionths of a dollar, so that sums are exact. They go in and come out as dollars, and a negative one is unknown.
@@ -108,7 +107,6 @@ func (q *Queries) UsageInsert(ctx context.Context, arg UsageInsertParams) error 
 		arg.OutputTokens,
 		arg.Tokens,
 		arg.SpecIDS,
-		arg.StartedAts,
 	)
 	return err
 }

@@ -2,13 +2,13 @@
 
 -- A peer has one row, however often it is settled. Only the late report of a lost one adds to it.
 -- name: UsageInsert :exec
-INSERT INTO attempt_usage AS u (project_id, bead_id, peer_id, kind, worker, ended_at, succeeded, metered, cost_nanos, input_tokens, output_tokens, tokens, spec_id, started_at)
+INSERT INTO attempt_usage AS u (project_id, bead_id, peer_id, kind, worker, ended_at, succeeded, metered, cost_nanos, input_tokens, output_tokens, tokens, spec_id)
 SELECT @project_id::bigint, a.bead_id, a.peer_id, a.kind, a.worker, a.ended_at, a.succeeded, a.metered,
-       CASE WHEN a.cost >= 0 THEN round(a.cost * 1e9) END, a.input_tokens, a.output_tokens, a.tokens, a.spec_id, a.started_at
+       CASE WHEN a.cost >= 0 THEN round(a.cost * 1e9) END, a.input_tokens, a.output_tokens, a.tokens, a.spec_id
 FROM (SELECT unnest(@bead_ids::text[]) AS bead_id, unnest(@peer_ids::bigint[]) AS peer_id, unnest(@kinds::text[]) AS kind, unnest(@workers::text[]) AS worker,
              unnest(@ended_ats::timestamptz[]) AS ended_at, unnest(@succeeded::boolean[]) AS succeeded, unnest(@metered::boolean[]) AS metered,
              unnest(@costs::float8[]) AS cost, unnest(@input_tokens::bigint[]) AS input_tokens, unnest(@output_tokens::bigint[]) AS output_tokens,
-             unnest(@tokens::jsonb[]) AS tokens, unnest(@spec_ids::text[]) AS spec_id, unnest(@started_ats::timestamptz[]) AS started_at) a
+             unnest(@tokens::jsonb[]) AS tokens, unnest(@spec_ids::text[]) AS spec_id) a
 ON CONFLICT (project_id, bead_id, peer_id) DO UPDATE
 SET metered = excluded.metered, cost_nanos = excluded.cost_nanos, input_tokens = excluded.input_tokens, output_tokens = excluded.output_tokens, tokens = excluded.tokens
 WHERE u.cost_nanos IS NULL AND u.tokens IS NULL AND excluded.metered;

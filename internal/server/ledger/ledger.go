@@ -20,7 +20,6 @@ type Entry struct {
 	Peer           peer.ID
 	BeadID, Worker string
 	Kind           attempt.Kind
-	StartedAt      time.Time // It is when the attempt was placed, which is the earliest that it can have read its inputs
 	EndedAt        time.Time
 	Succeeded      bool
 	// SpecID says what ran, so that a later change of it is known after the peer is pruned.
@@ -52,7 +51,7 @@ func Record(ctx context.Context, tx *db.Tx, project *db.Project, entries []Entry
 		c.Kinds, c.Workers = append(c.Kinds, string(e.Kind)), append(c.Workers, e.Worker)
 		c.EndedAts, c.Succeeded = append(c.EndedAts, e.EndedAt), append(c.Succeeded, e.Succeeded)
 		c.Metered, c.Costs, c.Tokens = append(c.Metered, e.Usage != nil), append(c.Costs, cost), append(c.Tokens, tokens)
-		c.SpecIDS, c.StartedAts = append(c.SpecIDS, e.SpecID), append(c.StartedAts, e.StartedAt)
+		c.SpecIDS = append(c.SpecIDS, e.SpecID)
 		input, output := used.Sum()
 		c.InputTokens, c.OutputTokens = append(c.InputTokens, input), append(c.OutputTokens, output)
 	}

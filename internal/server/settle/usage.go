@@ -27,8 +27,7 @@ func recordUsage(ctx context.Context, e *graph.Edit, rows []*db.PeerUpdateListRo
 	}
 	return ledger.Record(ctx, e.Tx, &e.Project.Project, lists.Map(rows, func(row *db.PeerUpdateListRow) ledger.Entry {
 		return ledger.Entry{
-			Peer: row.ID, BeadID: row.BeadID, Worker: row.Worker, Kind: row.Kind,
-			StartedAt: row.ReservedAt, EndedAt: cmp.Or(row.ExitedAt, e.Now),
+			Peer: row.ID, BeadID: row.BeadID, Worker: row.Worker, Kind: row.Kind, EndedAt: cmp.Or(row.ExitedAt, e.Now),
 			Succeeded: row.Outcome == peer.Succeeded, Usage: usageOf(row, workers[row.SpecID]), SpecID: rerunnableSpec(row),
 		}
 	}))
