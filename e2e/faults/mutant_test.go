@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -38,9 +38,8 @@ func mutant(t *testing.T, name string, cuts ...cut) string {
 	overlay := filepath.Join(dir, "overlay.json")
 	rig.Write(t, overlay, string(testkit.Must(json.Marshal(object{"Replace": replacements}))))
 	program := filepath.Join(filepath.Dir(rig.Program(t, "heddle")), name)
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", program, "github.com/heddle-run/heddle/cmd/heddle")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building %s: %v\n%s", name, err, out)
+	if err := testkit.Build(runtime.GOOS, program, "-overlay", overlay, "github.com/heddle-run/heddle/cmd/heddle"); err != nil {
+		t.Fatal(err)
 	}
 	return name
 }

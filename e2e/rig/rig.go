@@ -15,8 +15,8 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -42,15 +42,7 @@ func Main(m *testing.M) int {
 }
 
 var build = sync.OnceValues(func() (string, error) {
-	return testkit.Common("programs", scratch, func(dir string) error {
-		const commands = "github.com/heddle-run/heddle/cmd/"
-		cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir, commands+"heddle", commands+"agentd")
-		cmd.Env = append(os.Environ(), "CGO_ENABLED=0") // As in a release, so that heddle can be a container's bd.
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("building the programs: %w\n%s", err, out)
-		}
-		return nil
-	})
+	return testkit.Programs(runtime.GOOS, scratch)
 })
 
 // Program returns the path of heddle or agentd, which the first call builds.

@@ -37,11 +37,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -63,10 +62,8 @@ func Bin(tb testing.TB) string {
 	tb.Helper()
 	testkit.SkipIfShort(tb, "it builds a program")
 	dir, err := testkit.Common("coders", tb.TempDir(), func(dir string) error {
-		build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir, "github.com/heddle-run/heddle/internal/testkit/codertest/standin")
-		build.Env = append(os.Environ(), "CGO_ENABLED=0")
-		if out, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("building the stand-in: %w\n%s", err, out)
+		if err := testkit.Build(runtime.GOOS, dir, "github.com/heddle-run/heddle/internal/testkit/codertest/standin"); err != nil {
+			return err
 		}
 		for _, tool := range tools {
 			if err := os.Symlink("standin", filepath.Join(dir, tool)); err != nil {

@@ -1,9 +1,6 @@
 package dockertest
 
 import (
-	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -14,14 +11,7 @@ import (
 func StaticHeddle(tb testing.TB) string {
 	tb.Helper()
 	testkit.SkipIfShort(tb, "it builds a program")
-	dir, err := testkit.Common("static", tb.TempDir(), func(dir string) error {
-		build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(dir, "heddle"), "github.com/heddle-run/heddle/cmd/heddle")
-		build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
-		if out, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("building heddle: %w\n%s", err, out)
-		}
-		return nil
-	})
+	dir, err := testkit.Programs("linux", tb.TempDir())
 	if err != nil {
 		tb.Fatal(err)
 	}
