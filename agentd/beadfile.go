@@ -10,6 +10,8 @@ import (
 	"github.com/heddle-run/heddle/client"
 )
 
+// fetchBeadFile asks for the bead file with the peer's token. The file does not come with the assignment, so that sync
+// replies stay small and the worker gets the bead as it is now.
 func (l *launcher) fetchBeadFile() error {
 	if !l.assigned.BeadFile {
 		return nil

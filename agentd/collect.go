@@ -112,6 +112,9 @@ func withSaveOutcome(end journal.End, saved, refusal string) *journal.End {
 
 // deliver pushes the saved work if it can, and tells the controller of it. It waits out an outage of the controller,
 // which could not be told of the peer's end either.
+//
+// If the push fails, the controller has it repeated as a git task. The slot is then free during the wait, and the
+// controller can show the cause in "heddle why" and the inbox.
 func (r *reconciler) deliver() {
 	work := *r.record.Work
 	if err := r.push(work); err != nil && r.session.ctx.Err() == nil {

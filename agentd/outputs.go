@@ -74,6 +74,7 @@ func (r *reconciler) storeOutput() error {
 }
 
 // scanOutput brings the output folder to this host's disk, and lists and hashes its files.
+// It searches them for secrets as it hashes them, so that each file is read only once.
 func (r *reconciler) scanOutput(ctx context.Context, scan *outputScan) error {
 	if err := r.session.collections.Acquire(ctx, 1); err != nil {
 		return err

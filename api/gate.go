@@ -43,6 +43,8 @@ func requestInfoOf(ctx context.Context) *requestInfo {
 }
 
 // gate is the middleware that authenticates, authorises and validates every operation.
+// It calls kin-openapi directly, and not through a ready-made middleware, so that the caller is known before a body
+// is read, and one bad entry in a report spoils no other.
 func (s *Server) gate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")

@@ -24,6 +24,7 @@ func CheckRepository(url string) error {
 
 // LookAtRemote reads a remote as a local agent would, for the owner of a stack that has none at work. It pushes nothing.
 // It borrows an agent's mirror, which nothing else can be using, so that only new commits are fetched.
+// It starts no agent, because that could start work.
 func (s *Stack) LookAtRemote(ctx context.Context, remote client.GitRemote) (client.GitSeen, error) {
 	if err := CheckRepository(remote.URL); err != nil {
 		return client.GitSeen{}, err

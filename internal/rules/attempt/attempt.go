@@ -28,6 +28,7 @@ type Rules struct {
 	// the others, and its detail is a format for the id of the bead that has the turn.
 	IfBusy *Obstacle
 	// Judges is true of an attempt that judges the bead's change. It has the number of the attempt that made that change.
+	// HEDDLE_ATTEMPT therefore counts a worker's tries, with or without a repository.
 	Judges bool
 	// Exempt is true of an attempt that no budget or rate limit holds, so that work which is paid for can land.
 	Exempt bool

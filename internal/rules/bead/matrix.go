@@ -13,6 +13,7 @@ import (
 
 // A matrix is a bead that stands for its children, one for each combination of its values. It is never
 // ready or dispatched, and it is closed exactly when none of them is live.
+// Since these are ordinary beads, bd can read them, and readiness, scopes, canceling and the inbox need no new case.
 
 // What the matrices of one request may come to in all. Each child has a copy of its entry's texts.
 const (

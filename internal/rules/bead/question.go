@@ -25,6 +25,7 @@ func CheckMessage(text string) error {
 }
 
 // Ask records a question of the bead's own worker, beside any that it has asked already. Its attempt goes on until it exits.
+// The hold begins at once, so that however the worker then ends, its work is kept and does not land.
 func (t *Tracked) Ask(question string, now time.Time) {
 	question = strings.TrimSpace(question)
 	if t.Hold.Kind == HoldQuestion {

@@ -80,6 +80,7 @@ func (s Standing) Blocked() bool { return s.Blockers > 0 }
 
 // Ancestry is how a bead's ancestors, at any depth, keep it from dispatch. It does
 // not change what is ready. A closed bead has it too, to pass it on to its children.
+// It is stored with each bead, so that neither the queue nor "heddle why" has to walk up the graph.
 type Ancestry struct {
 	SetAsideBy     string    // an ancestor that is set aside, or ""
 	DeferredBy     string    // the live ancestor whose deferral ends last, or ""

@@ -13,6 +13,7 @@ import (
 
 // Ran is what a successful attempt was given and left, beside its output. It travels in the bead's line, and merges
 // as one field with the output, so that no clone pairs one attempt's output with another's parameters or files.
+// Params is set even if it equals the bead's own, so that editing those never outdates another clone's output.
 type Ran struct {
 	Params param.Set   `json:"params,omitempty"`
 	Files  files.SetID `json:"files,omitempty"`

@@ -21,6 +21,8 @@ func (t *Tracked) Queueable() bool { return t.Workable() && !t.Hold.NeedsApprova
 func (t *Tracked) WantsWork() bool { return t.Status == Open && t.unclaimedAndFree() }
 
 // ReadyUnqueued reports whether the bead is on the frontier and yet is not to be dispatched.
+// The ready list merges an index of these beads with the queue. An index of all ready beads would change at each
+// release and each start, and PostgreSQL could not make those updates heap-only (HOT).
 func (t *Tracked) ReadyUnqueued() bool { return t.OnFrontier() && !t.WantsWork() }
 
 func (t *Tracked) unclaimedAndFree() bool {

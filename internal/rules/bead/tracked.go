@@ -11,6 +11,9 @@ import (
 )
 
 // Progress is what Heddle keeps about a bead beside the fields of bd's file.
+//
+// A bead has no files of its own, and only names the peer that left them. Reopening it or merging its line then clears
+// one number, and a late report can replace nothing.
 type Progress struct {
 	LeaseUntil time.Time // when its claim lapses
 	Peer       peer.ID   // its current attempt, or 0

@@ -3,6 +3,8 @@ package dispatch
 import "slices"
 
 // Folder is where a project's files are, and how to know another clone of them. It is stored in this form.
+// The controller only stores it. Clients judge whether a folder may use the project, since only they can ask git
+// whether a repository has a commit.
 type Folder struct {
 	Host      string   `json:"host,omitempty"`
 	Path      string   `json:"path"`

@@ -61,6 +61,7 @@ func Overlap(some, others []string) bool {
 }
 
 // Holders has, by device, the peers that are not yet removed. It is stored in this form, with their agent.
+// A pass therefore reads nothing more for GPUs, and a device cannot have two holders.
 type Holders map[string]Holder
 
 // Holder is the peer that has a device.

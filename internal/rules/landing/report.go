@@ -29,6 +29,7 @@ func (q *Queue) Finish(t *Task, r Report) {
 }
 
 // NoteUnreachable keeps checkouts off a host that could not use the remote, until a probe there succeeds.
+// The host is not backed off as a whole, so its other projects go on. A probe is a git task, and starts no worker.
 func (q *Queue) NoteUnreachable(agentID, cause string) {
 	if q.Branch.noteUnreachable(agentID, cause, q.Now) {
 		q.Events = append(q.Events, Event{Kind: "repository.unreachable", AgentID: agentID, Detail: fmt.Sprintf("agent %s cannot use the repository: %s", agentID, cause)})

@@ -73,6 +73,7 @@ func (taken variables) add(name string) *problem.Error {
 }
 
 // Set is parameters in the form that is stored and compared: a JSON object with its keys in order, or "" for none.
+// It is a field of its own, so that no metadata is mistaken for parameters, and it is text, so that numbers keep their spelling.
 type Set string
 
 // Set freezes the values.

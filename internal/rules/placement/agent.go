@@ -16,10 +16,12 @@ import (
 
 // Agent is a host as placement sees it.
 type Agent struct {
-	ID       string
-	Online   bool
-	Enabled  bool
-	Limit    int
+	ID      string
+	Online  bool
+	Enabled bool
+	Limit   int
+	// Occupied counts its peers that are not removed. The count is stored with the agent, so a pass reads no peers
+	// for it, and one guarded update checks the limit.
 	Occupied int
 	Runtimes []string
 	Labels   []string
@@ -144,6 +146,7 @@ func (h *Health) Refused(spec, cause string, now time.Time) {
 }
 
 // LoginRefused notes that a coder could not log in on the agent.
+// Unlike a rate limit, that concerns only this agent, because each host has its own secrets.
 func (h *Health) LoginRefused(spec string, projectID int64, worker, cause string, now time.Time) {
 	h.Logins = remember(h.Logins, spec, Login{h.Logins[spec].failed(cause, 30*time.Second, 15*time.Minute, now), projectID, worker})
 }

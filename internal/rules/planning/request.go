@@ -71,6 +71,8 @@ func (r Request) CheckOpenBeads(count int) error {
 }
 
 // Digest is the same for the same request, whatever its documents' names and order, and however an editor saved them.
+// It finds a repeated request before any planner runs. A model words its beads differently each time, so their
+// titles would not show the duplicates.
 func (r Request) Digest() string {
 	if r.Replan {
 		return "replan:" + r.Epic

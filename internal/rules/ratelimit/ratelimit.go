@@ -24,6 +24,7 @@ const (
 
 	// After a hold the width is 1. It gains one with each success, and doubles for each doublingTime
 	// that an attempt runs without meeting the limit. At fullWidth the worker has recovered.
+	// Time must count too: a coder may run for an hour, and waiting for its success would keep the fleet idle.
 	doublingTime = 30 * time.Second
 	fullWidth    = 64
 	// forgetAfter ends a recovery that has had too little work to finish.
@@ -34,6 +35,7 @@ const (
 const Unlimited = math.MaxInt32
 
 // Workers is a project's workers that have met a limit, or may have, by name. It is stored in this form.
+// A limit belongs to a worker and not to a host, because an account's limit is the same on every host.
 type Workers map[string]State
 
 // State is the limit of one worker.

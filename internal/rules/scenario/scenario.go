@@ -73,7 +73,9 @@ type Phase struct {
 }
 
 const (
-	defaultGroup   = "default"
+	defaultGroup = "default"
+	// defaultTimeout is only for wait-ready. A time-out stops the run's peers, so any default for wait-exit would cut
+	// some experiment short.
 	defaultTimeout = duration.Duration(5 * time.Minute)
 )
 
@@ -127,6 +129,7 @@ func (p *Phase) Worker() peer.Worker {
 }
 
 // needs says which agents can run a join's peers. If a later leave may kill them, the agent must be able to.
+// By the time of the leave, it is too late to choose another agent.
 func (s *Scenario) needs(join int) placement.Needs {
 	worker := s.Phases[join].Worker()
 	needs := worker.Needs()

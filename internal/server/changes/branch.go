@@ -89,6 +89,7 @@ func (c *Changes) fetch(ctx context.Context, project string) (fresh bool, err er
 }
 
 // CatchUp files a chore whose change is the merge of the remote's HEAD, unless one is under way. If no host can look now, the queue finds out what to merge.
+// As a bead, the merge needs no states of its own: it can be canceled, explained, and given to a worker if it conflicts.
 func (c *Changes) CatchUp(ctx context.Context, project string) (chore graph.Bead, err error) {
 	fresh, err := c.fetch(ctx, project)
 	if err != nil {

@@ -47,6 +47,8 @@ func (s *Store) PutPart(ctx context.Context, digest files.Digest, size int64, co
 	return s.putBlob(ctx, part, verified)
 }
 
+// putBlob records the blob's name before it writes the content, so a crash leaves no object that the database does not
+// know. Each sending has a new name, so a late deletion cannot reach content that was stored again.
 func (s *Store) putBlob(ctx context.Context, part db.PartInsertParams, content io.Reader) error {
 	if s.bucket != nil {
 		part.Bucket = s.bucket.name

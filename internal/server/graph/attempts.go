@@ -29,6 +29,8 @@ type Start struct {
 // StartAttempts makes each peer the current attempt at its bead, and notes its inputs. The project's queue must be locked, and
 // the project itself need not be: a start changes no other bead, and no edit changes a queued bead without that lock.
 // It returns, by bead, the parameters of those that have any.
+//
+// The pass makes this change. If it were left to the next settling, a bead would for a while be open and have a peer.
 func StartAttempts(ctx context.Context, tx *db.Tx, projectID int64, starts []Start, now time.Time) (map[string]param.Set, error) {
 	given, err := readGiven(ctx, tx, projectID, starts)
 	if err != nil {

@@ -121,6 +121,7 @@ func addInputs(ctx context.Context, v *View, b *Brief) error {
 }
 
 // handOverInputs records the files that the calling worker's bead file names. It refuses a start that would lack some.
+// The refusal comes here because a pass plans without reading beads. An older agentd also takes it for a failed start.
 func (g *Graph) handOverInputs(ctx context.Context, b *Brief) error {
 	caller := auth.From(ctx)
 	lacksSome := len(b.deletedInputs)+len(b.absentInputs) > 0 && caller.Kind.Rules().IsWork

@@ -29,6 +29,7 @@ type Entry struct {
 }
 
 // Record stores the entries, with the costs that the project's prices give them now. Its row must be locked. Repeating it changes nothing.
+// Costs are stored as whole billionths of a dollar, so that sums are exact: $0.10 and $0.70 reach a budget of $0.80.
 func Record(ctx context.Context, tx *db.Tx, project *db.Project, entries []Entry) error {
 	if len(entries) == 0 {
 		return nil

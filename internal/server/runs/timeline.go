@@ -22,6 +22,7 @@ type Timeline struct {
 }
 
 // Timeline reads a period of a run. Its time grows with all the run's peers, and its size does not.
+// It is worked out from the peers' rows on each request, so reports and passes write nothing for it.
 func (r *Runs) Timeline(ctx context.Context, id string, focus timeline.Focus) (t Timeline, err error) {
 	if focus.To != 0 && focus.To <= focus.From {
 		return t, problem.Invalidf("the period must end after it begins: it is from %d ms to %d ms", focus.From, focus.To)

@@ -16,6 +16,7 @@ import (
 )
 
 // The prefixes of the two controls that go with each field. Both hold the digest of a value.
+// The bead's version would not do, because a running bead's version changes for other reasons.
 const (
 	// Was is the value that the form was opened on. For the labels it is their list, as JSON.
 	Was = "was-"
