@@ -33,6 +33,11 @@ linters:
           deny:
             - {pkg: github.com/heddle-run/heddle/, desc: support packages know only each other}
             - {pkg: github.com/jackc, desc: support packages know no SQL}
+        commands-start-quickly:
+          list-mode: lax
+          files: ["!$test", "!**/internal/testkit/**.go"]
+          deny:
+            - {pkg: github.com/getkin/kin-openapi, desc: it slows the start of every command; use internal/support/openapi}
         rules-are-pure:
           list-mode: lax
           files: ["**/internal/rules/**.go", "!$test"]

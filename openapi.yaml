@@ -3054,7 +3054,7 @@ components:
   examples:
     invalid:
       summary: A parameter or the body is malformed, unknown or out of range
-      value: {title: Bad Request, status: 400, code: invalid, detail: "priority: number must be at most 4", field: [priority]}
+      value: {title: Bad Request, status: 400, code: invalid, detail: "priority: must be at most 4", field: [priority]}
     unknown_worker:
       summary: The project has no worker of that name
       value: {title: Bad Request, status: 400, code: unknown_worker, detail: 'epicValidation.worker: there is no worker "reviewer" (the project has default)', field: [epicValidation, worker]}

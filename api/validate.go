@@ -3,33 +3,14 @@ package api
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
-	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/getkin/kin-openapi/openapi3filter"
-
-	"github.com/heddle-run/heddle/internal/support/duration"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
-
-var formats = openapi3.WithStringFormatValidators(map[string]openapi3.StringFormatValidator{
-	"go-duration": openapi3.NewCallbackValidator(func(text string) error {
-		_, err := duration.Parse(text)
-		return err
-	}),
-	"date-time": openapi3.NewCallbackValidator(func(text string) error {
-		if _, err := time.Parse(time.RFC3339, text); err != nil {
-			return problem.Invalidf("%.100q is not a time such as 2030-01-31T09:00:00Z", text)
-		}
-		return nil
-	}),
-})
 
 func (op *operation) checkParameters(r *http.Request, path map[string]string) error {
 	query, err := url.ParseQuery(r.URL.RawQuery)
@@ -37,14 +18,14 @@ func (op *operation) checkParameters(r *http.Request, path map[string]string) er
 		return problem.Invalidf("the query cannot be read: %v", err)
 	}
 	for name, values := range query {
-		if op.parameters.GetByInAndName(openapi3.ParameterInQuery, name) == nil {
+		if op.spec.Parameter("query", name) == nil {
 			return problem.Invalidf("this route takes no parameter %.100q", name)
 		}
 		if err := checkText(strings.Join(values, " ")); err != nil {
 			return problem.Invalidf("the parameter %s %s", name, err.Detail)
 		}
 		// An empty value narrows nothing, as in /peers?agent=&run=.
-		query[name] = slices.DeleteFunc(values, func(v string) bool { return v == "" })
+		query[name] = slices.DeleteFunc(values, isEmpty)
 		if len(query[name]) == 0 {
 			delete(query, name)
 		}
@@ -53,28 +34,26 @@ func (op *operation) checkParameters(r *http.Request, path map[string]string) er
 	if err := checkText(r.URL.Path); err != nil {
 		return problem.Invalidf("the path %s", err.Detail)
 	}
-	input := &openapi3filter.RequestValidationInput{Request: r, PathParams: path, QueryParams: query, Options: &openapi3filter.Options{SkipSettingDefaults: true}}
-	for _, p := range op.parameters {
-		if err := openapi3filter.ValidateParameter(r.Context(), input, p.Value); err != nil {
-			return problem.Invalidf("the parameter %s: %s", p.Value.Name, parameterCause(err))
+	for _, p := range op.spec.Parameters {
+		given := query[p.Name]
+		switch p.In {
+		case "path":
+			given = []string{path[p.Name]}
+		case "header":
+			given = r.Header.Values(p.Name)
+		}
+		if wrong := p.Check(slices.DeleteFunc(slices.Clone(given), isEmpty)); wrong != nil {
+			return problem.Invalidf("the parameter %s: %s", p.Name, wrong.Detail)
 		}
 	}
 	return nil
 }
 
-func parameterCause(err error) string {
-	if wrong, ok := errors.AsType[*openapi3.SchemaError](err); ok {
-		return wrong.Reason
-	}
-	if unparsed, ok := errors.AsType[*openapi3filter.ParseError](err); ok {
-		return fmt.Sprintf("%.100q is %s", fmt.Sprint(unparsed.Value), unparsed.Reason)
-	}
-	return err.Error()
-}
+func isEmpty(text string) bool { return text == "" }
 
 func (op *operation) checkBody(body []byte) error {
 	switch {
-	case len(body) == 0 && op.bodyRequired:
+	case len(body) == 0 && op.spec.RequestBody.Required:
 		return problem.Invalidf("this needs a JSON body")
 	case len(body) == 0:
 		return nil
@@ -97,33 +76,14 @@ func (op *operation) checkBody(body []byte) error {
 		}
 	}
 	if fields, isObject := value.(map[string]any); isObject {
-		for _, name := range op.ignored {
+		for _, name := range op.spec.IgnoredFields {
 			delete(fields, name)
 		}
 	}
-	return schemaProblem(op.body.VisitJSON(value, openapi3.VisitAsRequest(), formats))
-}
-
-// schemaProblem names the field and the cause, and leaves out the schema and the value, which may be confidential.
-func schemaProblem(err error) error {
-	wrong, ok := errors.AsType[*openapi3.SchemaError](err)
-	if !ok {
-		return err
+	if wrong := op.body.Check(value); wrong != nil {
+		return wrong
 	}
-	var field problem.Path
-	for inner := wrong; ok; inner, ok = errors.AsType[*openapi3.SchemaError](inner.Origin) {
-		// An error inside allOf has the whole path already.
-		wrong = inner
-		if len(inner.JSONPointer()) > len(field) {
-			field = inner.JSONPointer()
-		}
-	}
-	refusal := problem.Invalidf("%s", wrong.Reason)
-	if ours, ok := errors.AsType[*problem.Error](wrong.Origin); ok {
-		refusal.Detail = ours.Detail
-	}
-	refusal.Field = field
-	return refusal
+	return nil
 }
 
 // checkStrings refuses, anywhere in a document, what Postgres cannot hold.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/heddle-run/heddle/internal/support/openapi"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/assets"
@@ -33,7 +33,7 @@ type dashboard struct {
 }
 
 // New serves the dashboard over api, which must answer under /api/v1 as spec describes.
-func New(api http.Handler, spec *openapi3.T, log *slog.Logger) http.Handler {
+func New(api http.Handler, spec *openapi.Document, log *slog.Logger) http.Handler {
 	d := &dashboard{api: &http.Client{Transport: inProcess{api}}, handler: api, log: log}
 	d.reference = sync.OnceValue(func() *reference.API { return reference.New(spec) })
 	sameSite := http.NewCrossOriginProtection()

@@ -50,12 +50,12 @@ type Key struct {
 
 // bounds are the limits that OpenAPI and JSON Schema both have.
 type bounds struct {
-	Minimum          *float64 `yaml:"minimum"`
-	ExclusiveMinimum *float64 `yaml:"-"`
-	Maximum          *float64 `yaml:"maximum"`
-	MaxLength        *int     `yaml:"maxLength"`
-	MinItems         *int     `yaml:"minItems"`
-	MaxItems         *int     `yaml:"maxItems"`
+	Minimum          *float64
+	ExclusiveMinimum *float64
+	Maximum          *float64
+	MaxLength        *int
+	MinItems         *int
+	MaxItems         *int
 }
 
 // Child returns one of an Object's keys, which must exist.

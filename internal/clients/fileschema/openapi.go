@@ -1,41 +1,22 @@
 package fileschema
 
 import (
-	"path"
+	"maps"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/heddle-run/heddle/internal/support/openapi"
 
 	"github.com/heddle-run/heddle"
 )
 
-// spec holds the schemas of openapi.yaml by name. They are read as YAML nodes, which keep the order of properties.
-type spec map[string]yaml.Node
-
-// apiSchema is as much of an OpenAPI schema as the files use.
-type apiSchema struct {
-	Ref                  string      `yaml:"$ref"`
-	Type                 string      `yaml:"type"`
-	Format               string      `yaml:"format"`
-	Description          string      `yaml:"description"`
-	Enum                 []string    `yaml:"enum"`
-	Required             []string    `yaml:"required"`
-	Items                yaml.Node   `yaml:"items"`
-	Properties           yaml.Node   `yaml:"properties"`
-	AdditionalProperties yaml.Node   `yaml:"additionalProperties"`
-	OneOf                []yaml.Node `yaml:"oneOf"`
-	Bounds               bounds      `yaml:",inline"`
-}
+// spec holds the schemas of openapi.yaml by name.
+type spec map[string]*openapi.Schema
 
 func loadSpec() spec {
-	var doc struct {
-		Components struct {
-			Schemas spec `yaml:"schemas"`
-		} `yaml:"components"`
-	}
-	check(yaml.Unmarshal(heddle.OpenAPI, &doc))
-	return doc.Components.Schemas
+	doc, err := openapi.Load(heddle.OpenAPI)
+	check(err)
+	return maps.Collect(doc.Components.Schemas.All())
 }
 
 func check(err error) {
@@ -45,15 +26,12 @@ func check(err error) {
 }
 
 // key converts the named schema. Each call gives a copy of its own, with all that it refers to written out.
-func (s spec) key(name string) *Key { return s.convert(new(s[name])) }
+func (s spec) key(name string) *Key { return s.convert(s[name]) }
 
-func (s spec) convert(node *yaml.Node) *Key {
-	var schema apiSchema
-	check(node.Decode(&schema))
-	if schema.Ref != "" {
-		return s.key(path.Base(schema.Ref))
-	}
-	k := &Key{Type: Type(schema.Type), Choices: schema.Enum, bounds: schema.Bounds}
+func (s spec) convert(schema *openapi.Schema) *Key {
+	k := &Key{Type: Type(schema.Type), Choices: slices.Clone(schema.Enum), bounds: bounds{
+		Minimum: schema.Minimum, Maximum: schema.Maximum, MaxLength: schema.MaxLength, MinItems: schema.MinItems, MaxItems: schema.MaxItems,
+	}}
 	k.describe(schema.Description)
 	switch {
 	case schema.Format == "go-duration":
@@ -65,11 +43,11 @@ func (s spec) convert(node *yaml.Node) *Key {
 	case len(schema.OneOf) > 0: // Only Span has alternatives.
 		k.Type, k.Description, k.Item = Span, "", s.key("Distribution")
 	case schema.Type == "array":
-		k.Type, k.Item = List, s.convert(&schema.Items)
-	case !schema.Properties.IsZero():
-		s.addProperties(k, &schema)
-	case !schema.AdditionalProperties.IsZero():
-		k.Type, k.Item = Map, s.convert(&schema.AdditionalProperties)
+		k.Type, k.Item = List, s.convert(schema.Items)
+	case schema.Properties != nil:
+		s.addProperties(k, schema)
+	case schema.Additional.Schema != nil:
+		k.Type, k.Item = Map, s.convert(schema.Additional.Schema)
 	case schema.Type == "object":
 		k.Type = Map
 	}
@@ -78,10 +56,10 @@ func (s spec) convert(node *yaml.Node) *Key {
 
 // addProperties fills in an object's keys. OpenAPI 3.0 allows no description beside a $ref, so a paragraph of the
 // object's own description that starts "`name`: " describes that property.
-func (s spec) addProperties(object *Key, schema *apiSchema) {
-	for pair := range slices.Chunk(schema.Properties.Content, 2) {
-		child := s.convert(pair[1])
-		child.Name, child.Required = pair[0].Value, slices.Contains(schema.Required, pair[0].Value)
+func (s spec) addProperties(object *Key, schema *openapi.Schema) {
+	for name, property := range schema.Properties.All() {
+		child := s.convert(property)
+		child.Name, child.Required = name, slices.Contains(schema.Required, name)
 		object.Keys = append(object.Keys, child)
 	}
 	var own []string

@@ -6,11 +6,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/heddle-run/heddle/internal/support/openapi"
 )
 
 // API is the whole reference.
@@ -75,13 +74,12 @@ type Word struct {
 	Schema bool // it names one
 }
 
-// New makes the reference from an OpenAPI document, which it does not change. The
-// document must have been loaded with IncludeOrigin, which keeps its order.
-func New(spec *openapi3.T) *API {
+// New makes the reference from an OpenAPI document, which it does not change.
+func New(spec *openapi.Document) *API {
 	byTag := map[string][]Operation{}
-	for route, item := range inOrder(spec.Paths.Map(), func(p *openapi3.PathItem) *openapi3.Origin { return p.Origin }) {
-		for method, op := range inOrder(item.Operations(), func(o *openapi3.Operation) *openapi3.Origin { return o.Origin }) {
-			o := describe(op, item.Parameters)
+	for route, item := range spec.Paths.All() {
+		for method, op := range item.Operations.All() {
+			o := describe(op)
 			o.Method, o.Path = method, route
 			o.Curl = curl(method, spec.Servers[0].URL+route, op.RequestBody)
 			byTag[op.Tags[0]] = append(byTag[op.Tags[0]], o)
@@ -91,16 +89,16 @@ func New(spec *openapi3.T) *API {
 	for _, tag := range spec.Tags {
 		api.Topics = append(api.Topics, Topic{tag.Name, tag.Description, byTag[tag.Name]})
 	}
-	for name, e := range examplesInOrder(spec.Components.Examples) {
-		problem, _ := e.Value.Value.(map[string]any)
-		status, _ := problem["status"].(float64)
+	for name, e := range spec.Components.Examples.All() {
+		problem, _ := e.Value.(map[string]any)
+		status, _ := problem["status"].(int)
 		detail, _ := problem["detail"].(string)
-		api.Codes = append(api.Codes, Code{name, e.Value.Summary, int(status), detail})
+		api.Codes = append(api.Codes, Code{name, e.Summary, status, detail})
 	}
-	for name, s := range schemasInOrder(spec.Components.Schemas) {
-		named := Field{Name: name, Description: inline(s).Description, Type: words(s)}
-		if example := inline(s).Example; example != nil {
-			text, _ := json.MarshalIndent(example, "", "  ") // A decoded value always encodes.
+	for name, s := range spec.Components.Schemas.All() {
+		named := Field{Name: name, Description: s.Description, Type: words(s)}
+		if s.Example != nil {
+			text, _ := json.MarshalIndent(s.Example, "", "  ") // A decoded value always encodes.
 			named.Example = string(text)
 		}
 		api.Schemas = append(api.Schemas, Schema{named, fields(s)})
@@ -108,47 +106,38 @@ func New(spec *openapi3.T) *API {
 	return api
 }
 
-// describe takes an operation and the parameters that it shares with the others on its path.
-func describe(op *openapi3.Operation, shared openapi3.Parameters) Operation {
-	o := Operation{ID: op.OperationID, Summary: op.Summary, Description: op.Description, Roles: []string{"admin"}}
-	roles, _ := op.Extensions["x-roles"].([]any)
-	for _, role := range roles {
-		o.Roles = append(o.Roles, fmt.Sprint(role))
-	}
-	for _, ref := range slices.Concat(shared, op.Parameters) {
-		p := ref.Value
+func describe(op *openapi.Operation) Operation {
+	o := Operation{ID: op.ID, Summary: op.Summary, Description: op.Description, Roles: append([]string{"admin"}, op.Roles...)}
+	for _, p := range op.Parameters {
 		o.Parameters = append(o.Parameters, Field{Name: p.Name, Description: p.Description, Type: append(words(p.Schema), Word{Text: "(" + p.In + ")"}), Required: p.Required})
 	}
 	if op.RequestBody != nil {
-		description := op.RequestBody.Value.Description
-		if mib, ok := op.Extensions["x-max-body-mib"].(float64); ok {
-			description = fmt.Sprintf("Up to %d MiB.", int(mib))
+		description := op.RequestBody.Description
+		if op.MaxBodyMiB > 0 {
+			description = fmt.Sprintf("Up to %d MiB.", op.MaxBodyMiB)
 		}
-		for mediaType, media := range contentInOrder(op.RequestBody.Value.Content) {
+		for mediaType, media := range op.RequestBody.Content.All() {
 			o.Body = append(o.Body, Field{Name: mediaType, Description: description, Type: words(media.Schema), Example: textExample(media)})
 		}
 	}
-	for status, reply := range inOrder(op.Responses.Map(), func(r *openapi3.ResponseRef) *openapi3.Origin { return r.Origin }) {
-		o.addReply(status, reply.Value)
+	for status, reply := range op.Responses.All() {
+		o.addReply(status, reply)
 	}
 	return o
 }
 
-func (o *Operation) addReply(status string, reply *openapi3.Response) {
-	if problem, ok := reply.Content["application/problem+json"]; ok {
+func (o *Operation) addReply(status string, reply *openapi.Body) {
+	if problem := reply.Content.Get("application/problem+json"); problem != nil {
 		refusal := Refusal{Status: strings.Replace(status, "default", "other", 1)}
 		// An error's examples are named for its codes.
-		for code := range examplesInOrder(problem.Examples) {
+		for code := range problem.Examples.All() {
 			refusal.Codes = append(refusal.Codes, code)
 		}
 		o.Errors = append(o.Errors, refusal)
 		return
 	}
-	f := Field{Name: status}
-	if reply.Description != nil {
-		f.Description = *reply.Description
-	}
-	for mediaType, media := range contentInOrder(reply.Content) {
+	f := Field{Name: status, Description: reply.Description}
+	for mediaType, media := range reply.Content.All() {
 		if len(f.Type) > 0 {
 			f.Type = append(f.Type, Word{Text: "or"})
 		}
@@ -163,53 +152,46 @@ func (o *Operation) addReply(status string, reply *openapi3.Response) {
 }
 
 // textExample returns the example of a body that is not JSON, or "".
-func textExample(media *openapi3.MediaType) string {
+func textExample(media *openapi.Media) string {
 	text, _ := media.Example.(string)
 	return text
 }
 
 // inline returns a schema that is written in place. For a reference it returns an
 // empty one, because the page links to a named schema and does not repeat it.
-func inline(ref *openapi3.SchemaRef) *openapi3.Schema {
-	if ref.Ref != "" {
-		return &openapi3.Schema{}
+func inline(s *openapi.Schema) *openapi.Schema {
+	if s.Name != "" {
+		return &openapi.Schema{}
 	}
-	return ref.Value
+	return s
 }
 
-func fields(ref *openapi3.SchemaRef) []Field {
-	s := inline(ref)
+func fields(s *openapi.Schema) []Field {
 	var all []Field
 	for _, part := range s.AllOf {
-		all = append(all, fields(part)...)
+		all = append(all, fields(inline(part))...)
 	}
-	for name, p := range schemasInOrder(s.Properties) {
+	for name, p := range s.Properties.All() {
 		all = append(all, Field{Name: name, Description: inline(p).Description, Type: words(p), Required: slices.Contains(s.Required, name)})
 	}
 	return all
 }
 
-func words(ref *openapi3.SchemaRef) Type {
-	if ref.Ref != "" {
-		return Type{{path.Base(ref.Ref), true}}
-	}
+func words(s *openapi.Schema) Type {
 	var t Type
-	s := ref.Value
 	switch {
+	case s.Name != "":
+		return Type{{s.Name, true}}
 	case s.Items != nil:
 		t = append(Type{{Text: "list of"}}, words(s.Items)...)
-	case s.AdditionalProperties.Schema != nil:
-		t = append(Type{{Text: "map of"}}, words(s.AdditionalProperties.Schema)...)
+	case s.Additional.Schema != nil:
+		t = append(Type{{Text: "map of"}}, words(s.Additional.Schema)...)
 	case s.AllOf != nil:
 		t = join(s.AllOf, "and")
 	case s.OneOf != nil:
 		t = join(s.OneOf, "or")
 	case s.Enum != nil:
-		values := make([]string, len(s.Enum))
-		for i, value := range s.Enum {
-			values[i] = fmt.Sprint(value)
-		}
-		t = Type{{Text: strings.Join(values, " | ")}}
+		t = Type{{Text: strings.Join(s.Enum, " | ")}}
 	case s.Format == "date-time":
 		t = Type{{Text: "time"}}
 	case s.Format == "binary":
@@ -217,7 +199,7 @@ func words(ref *openapi3.SchemaRef) Type {
 	case s.Format == "byte":
 		t = Type{{Text: "base64"}}
 	default:
-		t = Type{{Text: cmp.Or(strings.Join(s.Type.Slice(), " or "), "any")}}
+		t = Type{{Text: cmp.Or(s.Type, "any")}}
 	}
 	if s.Nullable {
 		t = append(t, Word{Text: "or null"})
@@ -225,7 +207,7 @@ func words(ref *openapi3.SchemaRef) Type {
 	return t
 }
 
-func join(parts openapi3.SchemaRefs, conjunction string) Type {
+func join(parts []*openapi.Schema, conjunction string) Type {
 	t := words(parts[0])
 	for _, part := range parts[1:] {
 		t = slices.Concat(t, Type{{Text: conjunction}}, words(part))
