@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/rules/identity"
@@ -76,13 +78,16 @@ func (m *Match) Relation() Relation {
 func Find(ctx context.Context, api *client.Client, request Request) (*Match, error) {
 	m := &Match{Name: request.Name, api: api, request: request}
 	m.mayStore = sync.OnceValue(func() bool { return !request.ReadOnly && mayWrite(ctx, api) })
-	var err error
-	m.Project, err = get(ctx, api, request.Name)
-	if err != nil {
-		return nil, err
-	}
-	m.here, err = inspect(ctx, request.Dir)
-	if err != nil {
+	var both errgroup.Group // Every command in a folder waits for the controller and for git.
+	both.Go(func() (err error) {
+		m.Project, err = get(ctx, api, request.Name)
+		return err
+	})
+	both.Go(func() (err error) {
+		m.here, err = inspect(ctx, request.Dir)
+		return err
+	})
+	if err := both.Wait(); err != nil {
 		return nil, err
 	}
 	if m.Project != nil {
