@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-	"github.com/heddle-run/heddle/internal/support/ptr"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/server/board"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 const defaultDepth = 2

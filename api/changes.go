@@ -5,11 +5,10 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/server/changes"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 func (s *Server) ListChanges(ctx context.Context, req ListChangesRequestObject) (ListChangesResponseObject, error) {

@@ -3,9 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/internal/server/digest"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 func (s *Server) GetDigest(ctx context.Context, req GetDigestRequestObject) (GetDigestResponseObject, error) {

@@ -10,12 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-	"github.com/heddle-run/heddle/internal/support/ptr"
-
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/problem"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // keepAlive is how often a quiet stream sends a comment, so that proxies leave it open.

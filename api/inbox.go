@@ -3,12 +3,11 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-	"github.com/heddle-run/heddle/internal/support/ptr"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/server/triage"
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // Triage puts together the parts that know the inbox's causes.

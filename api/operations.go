@@ -6,11 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-	"github.com/heddle-run/heddle/internal/support/openapi"
-
 	"github.com/heddle-run/heddle"
 	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/openapi"
 )
 
 // operation holds the rules that openapi.yaml gives for a route and the generated code does not enforce.

@@ -3,12 +3,11 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/peerfiles"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 

@@ -3,10 +3,9 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 func (s *Server) ListPeers(ctx context.Context, req ListPeersRequestObject) (ListPeersResponseObject, error) {

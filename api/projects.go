@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-	"github.com/heddle-run/heddle/internal/support/ptr"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -15,6 +12,8 @@ import (
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/graphfile"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
+	"github.com/heddle-run/heddle/internal/support/lists"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 func (s *Server) ListProjects(ctx context.Context, req ListProjectsRequestObject) (ListProjectsResponseObject, error) {

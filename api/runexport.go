@@ -9,12 +9,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/support/inert"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // exportPageSize bounds the peers that an export holds in memory.

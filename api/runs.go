@@ -4,10 +4,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/internal/rules/scenario"
 	"github.com/heddle-run/heddle/internal/server/runs"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 func (s *Server) StartRun(ctx context.Context, req StartRunRequestObject) (StartRunResponseObject, error) {

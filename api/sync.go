@@ -5,11 +5,10 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 func (s *Server) RegisterAgent(ctx context.Context, req RegisterAgentRequestObject) (RegisterAgentResponseObject, error) {

@@ -3,10 +3,9 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/ptr"
-
 	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/server/tasks"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 func (s *Server) PreviewTask(ctx context.Context, req PreviewTaskRequestObject) (PreviewTaskResponseObject, error) {

@@ -3,10 +3,9 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/internal/rules/timeline"
 	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 func (s *Server) GetRunTimeline(ctx context.Context, req GetRunTimelineRequestObject) (GetRunTimelineResponseObject, error) {

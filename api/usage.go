@@ -3,11 +3,10 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/server/board"
 	"github.com/heddle-run/heddle/internal/server/ledger"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 func (s *Server) GetUsage(ctx context.Context, req GetUsageRequestObject) (GetUsageResponseObject, error) {

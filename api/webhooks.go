@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/webhook"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/webhooks"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // PresentEvent gives an event as the API shows it, for the body of a delivery.

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 	"github.com/heddle-run/heddle/migrations"

@@ -9,11 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/openapi"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/assets"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/reference"
+	"github.com/heddle-run/heddle/internal/support/openapi"
 )
 
 // policy allows nothing inline and nothing from elsewhere, so text that escaped its quoting could still do nothing.

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/openapi"
-
 	"github.com/heddle-run/heddle"
+	"github.com/heddle-run/heddle/internal/support/openapi"
 )
 
 // spec holds the schemas of openapi.yaml by name.

@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/shell"
-
 	"github.com/heddle-run/heddle/internal/clients/gitrepo"
 	"github.com/heddle-run/heddle/internal/rules/identity"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/support/shell"
 )
 
 // Proposal is a repository section that would suit a folder.

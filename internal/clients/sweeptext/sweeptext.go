@@ -8,12 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/shell"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
+	"github.com/heddle-run/heddle/internal/support/shell"
 )
 
 // Table lays out the API's rows.

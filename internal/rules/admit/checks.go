@@ -6,10 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 

@@ -3,9 +3,8 @@ package admit
 import (
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 	"github.com/heddle-run/heddle/internal/rules/ratelimit"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/support/problem"

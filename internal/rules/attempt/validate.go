@@ -3,11 +3,10 @@ package attempt
 import (
 	"time"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 )
 
 // Validate is an attempt at a verdict on an epic whose children are closed.

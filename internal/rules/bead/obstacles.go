@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/shell"
-
 	"github.com/heddle-run/heddle/internal/support/lazyregexp"
+	"github.com/heddle-run/heddle/internal/support/shell"
 )
 
 // Options is what an attempt's flags depend on.

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/heddle-run/heddle/internal/rules/gpu"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 

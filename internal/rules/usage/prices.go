@@ -5,9 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/support/ptr"
-
 	"github.com/heddle-run/heddle/internal/support/problem"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // Price is in US dollars for a million tokens.

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/ptr"
-
 	"github.com/heddle-run/heddle/internal/support/problem"
+	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 
 // These bound one attempt's usage, so that sums cannot overflow.

@@ -4,12 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/ledger"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // UsageFilter narrows and groups a project's usage. Each field may be zero.

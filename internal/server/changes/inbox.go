@@ -5,14 +5,12 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Inbox lists the changes that await approval, and what is wrong with the branch or its remote. A nil scope is the whole project.

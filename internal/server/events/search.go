@@ -6,9 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // This file chooses how the events that a query keeps are found. An event's position is its batch's, so no index of

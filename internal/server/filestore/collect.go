@@ -5,11 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // These are the batch sizes of the collector.

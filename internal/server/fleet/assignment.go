@@ -8,12 +8,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/capacity"
 	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 

@@ -8,12 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/filestore"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Left is what became of a peer's output folder.

@@ -7,13 +7,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/capacity"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/wake"
 	"github.com/heddle-run/heddle/internal/support/batch"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Timing says how long an agent may be silent.

@@ -6,10 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/gpu"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // assignGPUs names the devices of the new peers that need any. The plan only counted them, and the agents are now locked.

@@ -3,10 +3,9 @@ package fleet
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // LogFollower is a reader of a peer's log, who has read up to Position.

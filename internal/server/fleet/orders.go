@@ -8,11 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/wake"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 const nonceLength = 10

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Claim takes a bead for an assignee, or renews that assignee's lease.

@@ -4,13 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // This file reads the digests of beads' results. A start records those of its inputs, and staleness compares them later.

@@ -5,10 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // maxResultPageBytes ends a page of results early. One output may have 1 MiB.

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 

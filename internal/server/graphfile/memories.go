@@ -6,14 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/merge"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 

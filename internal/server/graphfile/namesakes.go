@@ -7,13 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/merge"
 	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 

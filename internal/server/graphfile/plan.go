@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
@@ -20,6 +17,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/ledger"
 	"github.com/heddle-run/heddle/internal/server/project"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 

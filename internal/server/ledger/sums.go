@@ -4,9 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // maxGroups bounds the sums of one grouping.

@@ -8,8 +8,6 @@ import (
 	"crypto/rand"
 	"errors"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/audit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -17,6 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/audits"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 

@@ -4,12 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Heads asks for the first requests of each lane of some projects.

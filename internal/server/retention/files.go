@@ -4,9 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // overPeersWithFiles returns a step that applies prune to a batch of the peers that have or had files.

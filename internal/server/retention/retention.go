@@ -9,11 +9,10 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/filestore"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // These are the batch sizes of one transaction.

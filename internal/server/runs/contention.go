@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // contentionOf returns a Contention with only the runs. The pool and the holdings cost more to load, so the callers

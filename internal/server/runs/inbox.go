@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Inbox lists the failed runs that nobody has dismissed, and the runs that get no slot until a person acts.

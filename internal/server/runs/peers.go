@@ -4,12 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
 	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // storedPeers answers a run's questions from the database, and passes its stops on as orders.

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -17,6 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Turn is one run's part in a transaction that holds the fleet's lock.

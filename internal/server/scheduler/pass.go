@@ -5,13 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/wake"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // pass is the state of one try at a pass.

@@ -6,17 +6,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/server/board"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 

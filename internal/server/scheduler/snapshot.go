@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
@@ -15,6 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/server/ledger"
 	"github.com/heddle-run/heddle/internal/server/queue"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // This file reads the snapshot that a plan is made of. A pass and an explanation read the same.

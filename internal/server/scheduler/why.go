@@ -4,13 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/planning"
 	"github.com/heddle-run/heddle/internal/rules/schedule"

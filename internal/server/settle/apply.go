@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
@@ -17,6 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/plans"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // apply ends the attempts, and hands the merge queue what they bring it. The end of one that is no longer its bead's current attempt changes nothing.

@@ -11,8 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/fleet"
@@ -20,6 +18,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/project"
 	"github.com/heddle-run/heddle/internal/server/wake"
 	"github.com/heddle-run/heddle/internal/support/batch"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 const (

@@ -5,14 +5,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/ledger"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // recordUsage puts the peers that ran in the ledger, whether or not they are still their beads' attempts.

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/files"
@@ -18,6 +16,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/graphfile"
 	"github.com/heddle-run/heddle/internal/server/plans"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // maxParents is how far up a task looks for background.

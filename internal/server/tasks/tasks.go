@@ -6,8 +6,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/support/shell"
-
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/landing"
@@ -19,6 +17,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/ledger"
 	"github.com/heddle-run/heddle/internal/support/problem"
+	"github.com/heddle-run/heddle/internal/support/shell"
 )
 
 // Tasks writes the tasks of one database's beads.

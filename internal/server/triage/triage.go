@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -24,6 +22,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
 	"github.com/heddle-run/heddle/internal/server/webhooks"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 

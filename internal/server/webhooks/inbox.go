@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/webhook"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Inbox lists the webhooks whose deliveries keep failing, and those that have dropped events. With a project, it lists only that project's own.

@@ -12,8 +12,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/webhook"
@@ -21,6 +19,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/project"
 	"github.com/heddle-run/heddle/internal/server/wake"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/problem"
 	"github.com/heddle-run/heddle/internal/support/signedpost"
 )

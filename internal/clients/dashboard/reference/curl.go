@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/internal/support/openapi"
-
 	"github.com/heddle-run/heddle/internal/support/shell"
 )
 

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
@@ -13,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // decision is a bead after it was approved or rejected, with the change that was on its way.

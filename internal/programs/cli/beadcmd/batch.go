@@ -7,10 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // batch is the beads of one file, which are created together or not at all.

@@ -3,14 +3,13 @@ package beadcmd
 import (
 	"maps"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
@@ -15,6 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 func (c commands) results() *cobra.Command {

@@ -3,13 +3,12 @@ package beadcmd
 import (
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 )
 
 func (c commands) status() *cobra.Command {

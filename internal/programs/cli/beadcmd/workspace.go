@@ -6,14 +6,13 @@ import (
 	"net/url"
 	"path/filepath"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 var errNoFolder = errors.New("there is no heddle.yaml or .beads/issues.jsonl here or in a folder above")

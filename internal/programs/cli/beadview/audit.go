@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/audit"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // auditRows is how many waves, steps of the chain and landed changes the text of an audit lists.

@@ -7,14 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 const (

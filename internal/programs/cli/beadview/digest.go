@@ -4,14 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Digest prints what a project did in a period. What waits for a person comes last, where a terminal leaves it in view.

@@ -7,10 +7,9 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Issue is a bead as bd prints it, under the file's names and without empty fields.

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
 	"github.com/heddle-run/heddle/internal/rules/planning"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Plan prints a plan or a replan, and what to do next. With texts, it prints what each bead asks of its worker too.

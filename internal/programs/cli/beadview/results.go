@@ -3,8 +3,6 @@ package beadview
 import (
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/heddle-run/heddle/client"
@@ -12,6 +10,7 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // maxCellWidth keeps one long text from pushing the other columns off a terminal.

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // runningInStatus is how many attempts `status` prints for people.

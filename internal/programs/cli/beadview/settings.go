@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Settings is the shape of `dispatch`, when it changes nothing.

@@ -9,14 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/filetext"
 	"github.com/heddle-run/heddle/internal/clients/sweeptext"
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/ptr"
 )
 

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Usage prints the sums that params asked for, of a project or a bead.

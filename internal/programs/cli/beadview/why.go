@@ -3,11 +3,10 @@ package beadview
 import (
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 )
 
 // remedies has, for the obstacles whose own words name no command, what a person can do and the command that does it.

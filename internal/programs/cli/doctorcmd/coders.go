@@ -13,8 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/support/shell"
-
 	"github.com/heddle-run/heddle/agentd/bdbinary"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/gitrepo"
@@ -22,6 +20,7 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/localstack"
 	"github.com/heddle-run/heddle/internal/rules/coder"
+	"github.com/heddle-run/heddle/internal/support/shell"
 )
 
 const trialTimeout = time.Minute

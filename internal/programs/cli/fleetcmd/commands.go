@@ -7,12 +7,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/heddle-run/heddle/internal/support/lists"
-
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 // Commands returns the package's commands. rerun is `runs rerun`, which may start a local stack and so is another package's.

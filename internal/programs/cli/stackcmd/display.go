@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
@@ -19,6 +17,7 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 )
 
 const (

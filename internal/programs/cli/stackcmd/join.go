@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/support/shell"
-
 	"github.com/heddle-run/heddle/agentd"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/localstack"
 	"github.com/heddle-run/heddle/internal/rules/identity"
+	"github.com/heddle-run/heddle/internal/support/shell"
 )
 
 // join is what another host needs in order to work on a stack's projects. An agentd with no flags

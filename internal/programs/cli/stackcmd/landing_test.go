@@ -6,11 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 )
 
 func TestThePanelShowsAGateAsItsChangeAndNotAsAnAttempt(t *testing.T) {

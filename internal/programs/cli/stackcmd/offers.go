@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 )
 
 // offersHint names the variables that would give the local agents what the obstacles say is missing. It is "" if none would.

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 )
 
 // nextSteps says what a person would do next, as commands that work from where they are.

@@ -4,10 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/rules/obstacle"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/localstack"
+	"github.com/heddle-run/heddle/internal/rules/obstacle"
 )
 
 const (
