@@ -282,7 +282,10 @@ func TestAControllerServesTheSchemasWithoutAToken(t *testing.T) {
 	t.Parallel()
 	url := controllertest.Start(t, controllertest.Options{}).URL()
 	for _, file := range fileschema.Files() {
-		reply := testkit.Must(http.Get(url + "/schemas/" + file.Name))
+		reply, err := http.Get(url + "/schemas/" + file.Name)
+		if err != nil {
+			t.Fatal(err)
+		}
 		text := testkit.Must(io.ReadAll(reply.Body))
 		reply.Body.Close()
 		if reply.StatusCode != http.StatusOK || !bytes.Equal(text, file.JSON()) {

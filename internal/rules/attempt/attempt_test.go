@@ -50,6 +50,7 @@ func forEachKind(t *testing.T, test func(t *testing.T, kind attempt.Kind, exampl
 // bead that WantsWork is on the ready list only through its request for work.
 func TestOnlyOneKindWantsABead(t *testing.T) {
 	forEachKind(t, func(t *testing.T, kind attempt.Kind, example func() *bead.Tracked) {
+		t.Helper()
 		b := example()
 		if r := attempt.Next(b); r == nil || r.Kind != kind || r.BeadID != b.ID {
 			t.Errorf("its example makes the request %+v", r)
@@ -66,6 +67,7 @@ func TestEveryEndingFreesTheBeadAndEveryFailureIsBounded(t *testing.T) {
 	policy := dispatch.Settings{}.WithDefaults().Dispatch
 	outcomes := []peer.Outcome{peer.Succeeded, peer.Failed, peer.Postponed, peer.TimedOut, peer.Stopped, peer.Lost, peer.StartFailed, peer.HostFault}
 	forEachKind(t, func(t *testing.T, kind attempt.Kind, example func() *bead.Tracked) {
+		t.Helper()
 		rules := kind.Rules()
 		end := func(b *bead.Tracked, outcome peer.Outcome) attempt.Outcome {
 			b.Peer = 1
@@ -94,6 +96,7 @@ func TestEveryEndingFreesTheBeadAndEveryFailureIsBounded(t *testing.T) {
 func TestABeadAvoidsAHostThatLackedItsInputsAndFailsOnlyWhenItComesBack(t *testing.T) {
 	policy := dispatch.Settings{}.WithDefaults().Dispatch
 	forEachKind(t, func(t *testing.T, kind attempt.Kind, example func() *bead.Tracked) {
+		t.Helper()
 		b := example()
 		lackInputs := func() (spends bool) {
 			b.Peer = 1
@@ -115,6 +118,7 @@ func TestABeadAvoidsAHostThatLackedItsInputsAndFailsOnlyWhenItComesBack(t *testi
 
 func TestEveryKindHasAllItsRules(t *testing.T) {
 	forEachKind(t, func(t *testing.T, kind attempt.Kind, _ func() *bead.Tracked) {
+		t.Helper()
 		rules := kind.Rules()
 		for mistake, made := range map[string]bool{
 			"it has no Noun":                           rules.Noun == "",

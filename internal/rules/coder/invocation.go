@@ -48,9 +48,7 @@ func flag(name string, values ...string) []string {
 	return args
 }
 
-var (
-	commandSeparator = lazyregexp.New(`&&|\|\||[;|\n]`)
-)
+var commandSeparator = lazyregexp.New(`&&|\|\||[;|\n]`)
 
 // allowedCommands lists the command lines that a confined coder may run, with or without further arguments.
 // The tools judge each part of a compound command by itself, so the parts of a gate's shell script are listed too.

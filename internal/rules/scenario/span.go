@@ -67,8 +67,11 @@ var distributions = map[string]distribution{
 
 const distributionList = "exponential, normal, log-normal, pareto, gamma or poisson"
 
-// MinShape and MaxShape bound a distribution's shape.
-const MinShape, MaxShape = 0.01, 1000.0
+// The bounds of a distribution's shape.
+const (
+	MinShape = 0.01
+	MaxShape = 1000.0
+)
 
 // Draw returns a length of time from the span. A nil span gives 0.
 func (s *Span) Draw(source rand.Source) time.Duration {

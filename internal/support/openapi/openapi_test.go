@@ -44,7 +44,7 @@ func TestAProblemNamesItsFieldAndItsCause(t *testing.T) {
 		`"name": ""`:                   "name: must have a length of at least 1",
 		`"name": "abc"`:                "name: must have a length of at most 2",
 		`"name": null`:                 "name: must be a string",
-		`"nmae": "a"`:                  `the field "nmae" is unknown`,
+		`"title": "a"`:                 `the field "title" is unknown`,
 		`"kind": "elm"`:                "kind: must be one of oak, ash",
 		`"code": "secret"`:             "code: must match ^[a-f]+$",
 		`"rings": 1.5`:                 "rings: must be an integer",

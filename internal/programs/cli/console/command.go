@@ -12,7 +12,7 @@ import (
 	"github.com/heddle-run/heddle/internal/clients/tracker"
 )
 
-// Unlimited, as the most arguments that a command takes, sets no limit.
+// Unlimited is the maximum for a command that takes any number of arguments.
 const Unlimited = math.MaxInt
 
 // NoArgs refuses any argument.
