@@ -114,11 +114,7 @@ func execute(root *cobra.Command) error {
 	printHelp := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		cmd, absent = helpTopic(cmd, cmd.Flags().Args())
-		switch {
-		case absent != nil:
-		case cmd == root:
-			fmt.Fprint(root.OutOrStdout(), rootHelp(root))
-		default:
+		if absent == nil {
 			printHelp(cmd, args)
 		}
 	})

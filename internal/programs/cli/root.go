@@ -100,6 +100,7 @@ stack. Linked as bd, this program stands in for bd.`,
 	con.AddFlags(root.PersistentFlags())
 	addCommands(root, con)
 	root.InitDefaultCompletionCmd()
+	fitHelp(root, con.Width())
 	refuseUnknownCommands(root)
 	refuseRepeatedFlags(root)
 	return root
