@@ -27,7 +27,7 @@ for target in ${TARGETS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
 	os=${target%/*} arch=${target#*/}
 	name=heddle_${version}_${os}_$arch
 	build "$os" "$arch" "$stage/$name/" ./cmd/...
-	cp -R "$root/LICENSE" "$root/README.md" "$root/CHANGELOG.md" "$root/docs" "$root/openapi.yaml" "$stage/$name/"
+	cp -R "$root/LICENSE" "$root/README.md" "$root/CHANGELOG.md" "$root/CONTRIBUTING.md" "$root/schemas" "$root/docs" "$root/openapi.yaml" "$stage/$name/"
 	if [ "$os" = linux ]; then
 		cp "$root/deploy/systemd/agentd.service" "$stage/$name/"
 	else

@@ -5,6 +5,7 @@
 #   HEDDLE_RESULT_FILE                     where to write the output, which `heddle results` shows
 set -eu
 
+echo "Taking $HEDDLE_PARAM_STEPS steps at a rate of $HEDDLE_PARAM_RATE"
 LC_ALL=C awk 'BEGIN {
 	rate = ENVIRON["HEDDLE_PARAM_RATE"] + 0
 	steps = ENVIRON["HEDDLE_PARAM_STEPS"] + 0

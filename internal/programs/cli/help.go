@@ -70,7 +70,7 @@ func rootHelp(root *cobra.Command, width int) string {
 			title = ""
 		}
 	}
-	fmt.Fprintf(&help, "%s\n\nUsage:\n  %s COMMAND [flags]\n\nCommon commands:\n", root.Long, root.Name())
+	fmt.Fprintf(&help, "%s\n\nUsage: %s COMMAND [flags]\n\nCommon commands:\n", root.Long, root.Name())
 	common := commonCommands[root.Name()]
 	for _, name := range common {
 		cmd, _, _ := root.Find([]string{name})

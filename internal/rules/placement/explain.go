@@ -57,8 +57,8 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 	}
 	add(obstacle.AgentsFull, "there is no free slot on %s", full)
 	add(obstacle.AgentsFull, "it needs "+gpu.Count(n.GPUs)+", and waits for %s", noGPUs)
-	add(obstacle.AgentsOffline, "it could run on %s, but that is offline", offline)
-	add(obstacle.AgentsDisabled, "it could run on %s, but that is disabled", disabled)
+	add(obstacle.AgentsOffline, "it waits for an offline agent: %s", offline)
+	add(obstacle.AgentsDisabled, "it waits for an agent that is disabled or drained: %s", disabled)
 	add(obstacle.AgentsUnfit, "it is kept off %s", unfit)
 	add(obstacle.RepositoryUnreachable, "the repository cannot be reached from %s", unreachable)
 	add(obstacle.LoginRefused, "its login is refused on %s", lockedOut)

@@ -245,7 +245,10 @@ func (c *coderChecks) checkLogin(w client.Worker) (f finding, found bool) {
 	if len(w.Secrets)+len(w.Env)+len(w.Mounts)+len(w.Files)+len(w.Command) > 0 {
 		return finding{}, false
 	}
-	fix := "write secrets: [" + tool.LoginVariables[0] + "] in the worker, and name that in HEDDLE_AGENT_SECRETS."
+	fix := "add secrets: [" + tool.LoginVariables[0] + "] to the worker in heddle.yaml, and export that variable."
+	if !c.ownStack {
+		fix += " Each agentd also needs its name in HEDDLE_AGENT_SECRETS."
+	}
 	if w.Image != "" {
 		return newFinding(warning, "it has no secret, so its container has no key").withFix("Unless the image has a login, " + fix), true
 	}

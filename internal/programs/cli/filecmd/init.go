@@ -82,7 +82,7 @@ clone. Only --coder, --gate and --dockerfile add to a heddle.yaml that has no wo
 	flags.BoolVar(&example, "example", false, "only write a small project that is ready to run; NAME is primes (the default), coding or matrix")
 	flags.StringVar(&in.setup.coder, "coder", "", "the `tool` that works on beads: claude, codex, gemini or none (default: the first on PATH, or none if HEDDLE_INIT_NO_CODER is set)")
 	flags.StringVar(&in.setup.gate, "gate", "", "the shell `command` that must pass before a change lands, or none (default: guessed from the folder's files)")
-	flags.BoolVar(&in.setup.dockerfile, "dockerfile", false, "write "+dockerfileName+", and run the coder and the gate in its image")
+	flags.BoolVar(&in.setup.dockerfile, "dockerfile", false, "write "+dockerfileName+", an image for the coder and the gate to run in")
 	flags.BoolVar(&in.empty, "empty", false, "go on with no beads, although a tracker of bd's may hold some")
 	flags.BoolVar(&in.stealth, "stealth", false, "keep .beads and heddle.yaml out of git, in this clone only")
 	flags.BoolVar(&in.ifMissing, "init-if-missing", false, "as in bd: join a project that exists, whatever its prefix")

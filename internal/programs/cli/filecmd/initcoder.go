@@ -62,8 +62,7 @@ func (in *initRun) writeFiles(ctx context.Context, match *binding.Match, file *p
 		in.done.Written = append(in.done.Written, dockerfileName)
 	}
 	if configured {
-		in.con.Hintf("To use %s, run `%s`. Then give the coder and the gate image: %s, and the coder secrets: [%s].",
-			dockerfileName, buildCommand(setup.Image), setup.Image, setup.Secrets[0])
+		in.done.byHand = setup
 	}
 	return err
 }

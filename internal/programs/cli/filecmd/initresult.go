@@ -23,6 +23,8 @@ type initResult struct {
 	Proposal *projectfile.Proposal `json:"proposedRepository,omitempty"`
 	Coder    *coderSetup           `json:"coder,omitempty"`
 
+	// byHand is the image that the user must add to a heddle.yaml that init does not change, or nil.
+	byHand   *coderSetup
 	unhidden bool
 	// firstReady is the first bead that a worker would get, or "".
 	firstReady string
@@ -59,6 +61,10 @@ func (done initResult) print(con *console.Console) {
 }
 
 func (done initResult) printNext(con *console.Console) {
+	if done.byHand != nil {
+		done.byHand.printImageSteps(con)
+		return
+	}
 	if done.Coder == nil || !done.Coder.Ready {
 		con.Printf("\nNext: `heddle ready` lists work, `heddle create` files it, and `heddle apply` stores what %s plans.\n", projectfile.Name)
 	}

@@ -178,6 +178,13 @@ func (s *coderSetup) printNext(con *console.Console, p *projectfile.Proposal, fi
 		con.Printf("  %-*s   # %s\n", len(steps[1][0]), step[0], step[1])
 	}
 	if s.Image == "" {
-		con.Printf("\nIt runs as you, in its own confined mode. For a container, `heddle init --dockerfile` writes a Dockerfile.\n")
+		con.Printf("\n%s and the gate run as you. To run them in containers instead, use `heddle init --dockerfile`.\n", s.Coder)
 	}
+}
+
+// printImageSteps says how to move a project's workers into the Dockerfile's image.
+func (s *coderSetup) printImageSteps(con *console.Console) {
+	con.Printf("\nNext, build the image:\n\n  %s\n\n", buildCommand(s.Image))
+	con.Printf("Then add both of these lines to the coder's worker in %s, and the first to the gate's:\n\n", projectfile.Name)
+	con.Printf("  image: \"%s\"\n  secrets: [%s]\n\nA container cannot use your login, so export %[2]s before `heddle run`.\n", s.Image, s.Secrets[0])
 }

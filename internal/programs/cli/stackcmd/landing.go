@@ -93,6 +93,8 @@ func branchSteps(b *client.Branch, project string) (steps []string) {
 	case b.Ahead == 0:
 	case b.Head == "":
 		steps = append(steps, fmt.Sprintf("To take it, merge %s into a branch of yours", b.Name))
+	case isFolder && strings.HasSuffix(b.URL, ".git"): // By custom it is bare, so nobody works in it.
+		steps = append(steps, fmt.Sprintf("To take it, fetch %s from there, and merge it into %s", b.Name, b.Head))
 	case isFolder:
 		steps = append(steps, fmt.Sprintf("To take it, merge %s into %s there", b.Name, b.Head))
 	default:

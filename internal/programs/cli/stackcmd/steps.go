@@ -31,6 +31,7 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 	}
 	if o.count("canceled") > 0 { // The flag --failed would revive those too.
 		step("To try a bead again: heddle retry ID%s, then run again", project)
+		step("To drop it for good: heddle close ID%s", project)
 	} else if o.count("failed") > 0 {
 		step("To try again: heddle retry --failed%s, then run again", project)
 	}
