@@ -22,8 +22,8 @@ const (
 	nothingLost
 	workGoesOn
 	onEvidence
-	_ // The inbox and the isolation of projects are not judged here.
-	_
+	inTheInbox
+	isolated
 	gated
 	landsOnce
 )

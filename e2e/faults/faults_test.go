@@ -40,6 +40,7 @@ func TestTheInvariantsHoldUnderFaults(t *testing.T) {
 	if *containers {
 		w.addRepository("boxed", inContainers)
 	}
+	trouble := w.startTrouble()
 	coding, load := w.startCoding(), w.startLoad(4*time.Second)
 	w.await(5, ended) // faults in an idle system would prove nothing
 
@@ -53,7 +54,10 @@ func TestTheInvariantsHoldUnderFaults(t *testing.T) {
 	took, landed := time.Since(began), w.landed()-landedBefore
 	coding.stop()
 	load.stop()
+	trouble.stop()
+	t.Logf("%d beads of the troubled projects wait, and the inbox says why", w.awaitInbox())
 	o := w.finish()
+	w.awaitInbox() // The trouble has lasted until the other projects were done.
 	if *containers {
 		for _, c := range dockertest.Containers(t) {
 			if c.Image == s.image {

@@ -44,7 +44,7 @@ func judge(entries []entry, o *outcome) []violation {
 		c.checkEpic(e, o)
 	}
 	for _, item := range o.inbox {
-		if item.BeadID != "" {
+		if item.BeadID != "" && !slices.Contains(troubledProjects, item.Project) {
 			c.fail(workGoesOn, "the inbox still has %s: %s", item.ID, item.Detail)
 		}
 	}

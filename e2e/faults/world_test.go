@@ -210,7 +210,8 @@ func (w *world) finish() *outcome {
 		w.t.Error(v)
 	}
 	for _, r := range w.replicas {
-		if log := r.Stderr(); strings.Contains(log, "panic") || strings.Contains(log, "ERROR") {
+		log := strings.ReplaceAll(r.Stderr(), "ERROR: "+plantedFault, "") // A warning quotes PostgreSQL's words.
+		if strings.Contains(log, "panic") || strings.Contains(log, "ERROR") {
 			w.t.Errorf("%s logged an error", r)
 		}
 	}
@@ -248,7 +249,7 @@ func (w *world) unfinished() (done int, left error) {
 		p := testkit.Must(w.api.GetProgressWithResponse(ctx, project, nil)).JSON200
 		done += p.Done
 		if p.Done != p.Total {
-			left = fmt.Errorf("project %s has not finished: %+v", project, *p)
+			left = fmt.Errorf("invariant %d or %d is broken: project %s has not finished: %+v", workGoesOn, isolated, project, *p)
 		}
 	}
 	for _, run := range testkit.Must(client.Collect(w.api.Runs(ctx, client.ListRunsParams{}), 3)) {
