@@ -243,16 +243,3 @@ func (q *Queries) WatchPut(ctx context.Context, arg WatchPutParams) (int64, erro
 	}
 	return result.RowsAffected(), nil
 }
-
-const watchReadWouldWait = `-- name: WatchReadWouldWait :one
-SELECT (CASE WHEN EXISTS (SELECT FROM projects p WHERE p.id = $1 AND p.expires_at <= clock_timestamp())
-             THEN NOT EXISTS (SELECT FROM projects p WHERE p.id = $1 FOR NO KEY UPDATE SKIP LOCKED) ELSE false END)::boolean
-`
-
-// Says whether a read of the project would wait for its lock: something in it has expired, and another transaction has that lock.
-func (q *Queries) WatchReadWouldWait(ctx context.Context, projectID int64) (bool, error) {
-	row := q.db.QueryRow(ctx, watchReadWouldWait, projectID)
-	var column_1 bool
-	err := row.Scan(&column_1)
-	return column_1, err
-}

@@ -71,8 +71,3 @@ FROM (SELECT s.stage, s.hold_kind,
       FROM bead_states s
       WHERE s.project_id = @project_id AND s.type <> 'heddle:plan' AND (sqlc.narg(scope)::text[] IS NULL OR s.id = ANY (sqlc.narg(scope)::text[]))) ends
 WHERE at > @since::timestamptz AND at <= @now::timestamptz;
-
--- Says whether a read of the project would wait for its lock: something in it has expired, and another transaction has that lock.
--- name: WatchReadWouldWait :one
-SELECT (CASE WHEN EXISTS (SELECT FROM projects p WHERE p.id = @project_id AND p.expires_at <= clock_timestamp())
-             THEN NOT EXISTS (SELECT FROM projects p WHERE p.id = @project_id FOR NO KEY UPDATE SKIP LOCKED) ELSE false END)::boolean;

@@ -4,6 +4,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -112,6 +113,28 @@ func editOnce[T any](ctx context.Context, g *Graph, name string, key db.Key, fn 
 // Read runs fn on one snapshot of a project. A lease or a deferral that is over is
 // ended first, so that it is over for every reader, with no timer.
 func (g *Graph) Read(ctx context.Context, name string, fn func(v *View) error) error {
+	return g.read(ctx, name, fn, func() error { return g.Edit(ctx, name, changeNothing) })
+}
+
+// ErrLocked says that TryRead would have had to wait for a project's lock.
+var ErrLocked = errors.New("the project is locked")
+
+// TryRead is Read for a job that goes through many projects, and must not wait for one of them.
+func (g *Graph) TryRead(ctx context.Context, id int64, name string, fn func(v *View) error) error {
+	return g.read(ctx, name, fn, func() error {
+		return g.db.Write(ctx, db.Short, func(tx *db.Tx) error {
+			if locked, err := project.TryLock(ctx, tx, id); locked == nil {
+				return cmp.Or(err, ErrLocked)
+			}
+			return g.editIn(ctx, tx, name, changeNothing)
+		})
+	})
+}
+
+// changeNothing makes an edit that only ends what has expired, as every edit does first.
+func changeNothing(*Edit) error { return nil }
+
+func (g *Graph) read(ctx context.Context, name string, fn func(v *View) error, expire func() error) error {
 	for firstTry := true; ; firstTry = false {
 		expired := false
 		err := g.db.Read(ctx, func(tx *db.Tx) error {
@@ -128,7 +151,7 @@ func (g *Graph) Read(ctx context.Context, name string, fn func(v *View) error) e
 		if err != nil || !expired {
 			return err
 		}
-		if err := g.Edit(ctx, name, func(*Edit) error { return nil }); err != nil {
+		if err := expire(); err != nil {
 			return err
 		}
 	}

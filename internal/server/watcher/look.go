@@ -108,37 +108,30 @@ func (w *Watcher) lookAtFleet(ctx context.Context, position int64, s scope) erro
 }
 
 func (w *Watcher) lookAtProject(ctx context.Context, p *db.WatchListProjectsRow, o occasion) error {
-	err := w.lookAndStore(ctx, func(ctx context.Context) (*look, error) {
-		if o == routine {
-			if postponed, err := w.postponeIfLocked(ctx, p.ID); err != nil || postponed {
-				return nil, err
-			}
-		}
-		return graph.ReadValue(ctx, w.triage.Graph, p.Name, func(v *graph.View) (*look, error) {
-			l, err := w.begin(ctx, v.Tx, v.Project.ID, v.Now, o)
+	err := w.lookAndStore(ctx, func(ctx context.Context) (l *look, err error) {
+		read := func(v *graph.View) error {
+			l, err = w.begin(ctx, v.Tx, v.Project.ID, v.Now, o)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			l.project, l.next.SeenPosition = p.Name, p.Position
-			return l, w.readProject(ctx, v, l)
-		})
+			return w.readProject(ctx, v, l)
+		}
+		if o == routine {
+			err = w.triage.Graph.TryRead(ctx, p.ID, p.Name, read)
+		} else {
+			err = w.triage.Graph.Read(ctx, p.Name, read)
+		}
+		return l, err
 	})
-	if deletedMeanwhile := problem.Code(err) == "project_not_found"; deletedMeanwhile {
+	switch {
+	case errors.Is(err, graph.ErrLocked): // It is left to the next round, so that it holds up no other project.
+		w.Wake()
+		return nil
+	case problem.Code(err) == "project_not_found": // It was deleted meanwhile.
 		return nil
 	}
 	return err
-}
-
-// postponeIfLocked leaves a project to the next round if reading it would wait for its lock, and so hold up the others.
-func (w *Watcher) postponeIfLocked(ctx context.Context, projectID int64) (locked bool, err error) {
-	err = w.db.Write(ctx, db.Short, func(tx *db.Tx) error {
-		locked, err = tx.WatchReadWouldWait(ctx, projectID)
-		return err
-	})
-	if locked {
-		w.Wake()
-	}
-	return locked, err
 }
 
 func (w *Watcher) readProject(ctx context.Context, v *graph.View, l *look) error {
