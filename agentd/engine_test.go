@@ -100,7 +100,16 @@ func TestDelayedAndDroppedRepliesLeakNothingAndRunNothingTwice(t *testing.T) {
 			call.Forward()
 		}
 	}
-	cfg := s.withFaults("a", engineFaults{"create": unreliable, "start": unreliable, "remove": unreliable, "archive": unreliable})
+	// Taking a folder out needs several calls in a row to succeed, which two faults in three could prevent for ever.
+	// So each request for an archive may be dropped only the first time, and is delayed after that.
+	var seen sync.Map
+	unreliableAtFirst := func(n int, call dockertest.Call) {
+		if _, again := seen.LoadOrStore(fmt.Sprint(call.Request.Method, call.Request.URL), true); again {
+			n = 2
+		}
+		unreliable(n, call)
+	}
+	cfg := s.withFaults("a", engineFaults{"create": unreliable, "start": unreliable, "remove": unreliable, "archive": unreliableAtFirst})
 	cfg.Capacity, cfg.Limits.Sweep = 3, time.Second
 	s.start(cfg)
 	beads := []string{"w-1", "w-2", "w-3", "w-4", "w-5", "w-6"}
