@@ -102,8 +102,10 @@ func few(names []string) []string {
 
 // runeStart moves an index back to the start of its character.
 func runeStart(text string, i int) int {
-	for back := 1; back < utf8.UTFMax && i > 0 && i < len(text) && !utf8.RuneStart(text[i]); back++ {
-		i--
+	for start := i; start > i-utf8.UTFMax && start >= 0 && start < len(text); start-- {
+		if utf8.RuneStart(text[start]) {
+			return start
+		}
 	}
 	return i
 }

@@ -1,10 +1,12 @@
 package openapi_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/heddle-run/heddle/internal/support/openapi"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -93,4 +95,30 @@ func TestADocumentIsRefusedIfPartOfItWouldNotBeEnforced(t *testing.T) {
 			t.Errorf("%s: got %v, want %s", schema, err, want)
 		}
 	}
+}
+
+func FuzzAValueThatIsAcceptedDecodesIntoItsGoType(f *testing.F) {
+	f.Add(`{"name": "a", "kind": null, "rings": 3, "felled": "2030-01-31T09:00:00Z", "notes": {"a": true}, "shoots": [{"name": "b", "age": "1h"}]}`)
+	f.Add(`{"name": "abc", "age": {"name": 3}}`)
+	type tree struct {
+		Name, Kind, Code string
+		Rings            float64
+		Felled           time.Time
+		Notes            map[string]bool
+		Shoots           []tree
+		Age              any
+	}
+	schema := testkit.Must(openapi.Load([]byte(document))).Components.Schemas.Get("Tree")
+	f.Fuzz(func(t *testing.T, text string) {
+		var value any
+		if json.Unmarshal([]byte(text), &value) != nil || schema.Check(value) != nil {
+			return
+		}
+		decoder := json.NewDecoder(bytes.NewReader(testkit.Must(json.Marshal(value))))
+		decoder.DisallowUnknownFields()
+		var got tree
+		if err := decoder.Decode(&got); err != nil || got.Name == "" || got.Rings < 0 || len(got.Shoots) > 2 {
+			t.Errorf("%s was accepted, and decodes as %+v: %v", text, got, err)
+		}
+	})
 }

@@ -2,11 +2,15 @@ package beadcmd
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/support/lists"
 )
 
 func FuzzEachBeadOfAMarkdownFileStartsAtItsHeading(f *testing.F) {
@@ -25,6 +29,36 @@ func FuzzEachBeadOfAMarkdownFileStartsAtItsHeading(f *testing.F) {
 			heading, found := strings.CutPrefix(lines[b.lines[i]-1], "##")
 			if !found || strings.TrimSpace(heading) != keyed.Bead.Title {
 				t.Errorf("%q is said to start at line %d", keyed.Bead.Title, b.lines[i])
+			}
+		}
+	})
+}
+
+func FuzzAGraphFileIsRefusedOrNamesOnlyItsOwnNodes(f *testing.F) {
+	f.Add(`{"nodes": [{"key": "a", "title": "A", "priority": "P1"}, {"key": "b", "parent_key": "a", "metadata_refs": {"x": "a"}}],
+		"edges": [{"from_key": "b", "to_key": "a", "type": "parent-child"}, {"from_key": "a", "to_key": "b"}]}`)
+	f.Add("nodes:\n- {key: a, metadata: {n: 1}}\nedges:\n- {from_key: a, to_key: c}")
+	f.Fuzz(func(t *testing.T, text string) {
+		doc, file, err := readGraphFile("graph.json", text)
+		if err != nil {
+			return
+		}
+		if slices.ContainsFunc(file.Nodes, func(n graphNode) bool { return n.ParentID != "" }) ||
+			slices.ContainsFunc(file.Edges, func(e graphEdge) bool { return e.FromID+e.ToID != "" }) {
+			t.Skip("only a controller can look up an id")
+		}
+		g := graphBuilder{batch: &batch{name: "graph.json"}, indexByKey: map[string]int{}}
+		if err := g.build(doc, file); err != nil {
+			if !strings.HasPrefix(err.Error(), "graph.json") {
+				t.Errorf("the error does not name the file: %v", err)
+			}
+			return
+		}
+		for _, keyed := range g.batch.beads {
+			for _, id := range append(lists.Map(keyed.Bead.Dependencies, func(d client.NewDependency) string { return d.ID }), keyed.Bead.Parent) {
+				if id != "" && !slices.ContainsFunc(file.Nodes, func(n graphNode) bool { return n.Key == id }) {
+					t.Errorf("%q is sent with an edge to %q", keyed.Key, id)
+				}
 			}
 		}
 	})

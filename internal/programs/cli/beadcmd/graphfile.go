@@ -53,14 +53,18 @@ type graphEdge struct {
 	Type    string `json:"type"`
 }
 
+func readGraphFile(name, text string) (doc *yamldoc.Doc, file graphFile, err error) {
+	doc, err = yamldoc.Parse(name, []byte(text))
+	if err == nil {
+		err = doc.Decode(&file)
+	}
+	return doc, file, err
+}
+
 // createFromGraph is `create --graph`.
 func (s *session) createFromGraph(name, text string, o createOptions) error {
-	doc, err := yamldoc.Parse(name, []byte(text))
+	doc, file, err := readGraphFile(name, text)
 	if err != nil {
-		return err
-	}
-	var file graphFile
-	if err := doc.Decode(&file); err != nil {
 		return err
 	}
 	builder := graphBuilder{session: s, batch: &batch{name: name}, indexByKey: map[string]int{}}
