@@ -10,8 +10,6 @@ import (
 	"net/http"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/rules/identity"
@@ -40,7 +38,8 @@ type Match struct {
 
 	api      *client.Client
 	request  Request
-	here     *localFolder
+	pass     pass
+	here     *localFolder // nil if the pass admitted the folder
 	mayStore func() bool
 	relation Relation
 }
@@ -76,18 +75,17 @@ func (m *Match) Relation() Relation {
 // Find returns the project that a folder may use. If the project belongs to another folder, the error lists the user's
 // options.
 func Find(ctx context.Context, api *client.Client, request Request) (*Match, error) {
-	m := &Match{Name: request.Name, api: api, request: request}
+	m := &Match{Name: request.Name, api: api, request: request, pass: passFor(request)}
 	m.mayStore = sync.OnceValue(func() bool { return !request.ReadOnly && mayWrite(ctx, api) })
-	var both errgroup.Group // Every command in a folder waits for the controller and for git.
-	both.Go(func() (err error) {
-		m.Project, err = get(ctx, api, request.Name)
-		return err
-	})
-	both.Go(func() (err error) {
-		m.here, err = inspect(ctx, request.Dir)
-		return err
-	})
-	if err := both.Wait(); err != nil {
+	var err error
+	if m.Project, err = get(ctx, api, request.Name); err != nil {
+		return nil, err
+	}
+	if relation, admitted := m.pass.admits(m.Project); admitted {
+		m.relation = relation
+		return m, nil
+	}
+	if m.here, err = inspect(ctx, request.Dir); err != nil {
 		return nil, err
 	}
 	if m.Project != nil {
@@ -173,6 +171,10 @@ func (m *Match) admit(ctx context.Context, project *client.Project) error {
 	}
 	if verdict != identity.Shares {
 		return &refusal{project: project.Name, bound: bound, here: m.here, verdict: verdict}
+	}
+	// A record with no roots has yet to be completed by a call that may store them.
+	if identity.Equal(bound, stored) && len(identity.Own(stored).Roots) > 0 {
+		m.pass.grant(project.Folder, m.relation)
 	}
 	return nil
 }
