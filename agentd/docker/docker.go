@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -26,6 +25,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // The labels of a peer's container. Only a container that has this installation's and this agent's is ever touched.
@@ -134,12 +134,12 @@ func (r *Runtime) List(ctx context.Context, owner host.Owner) ([]string, error) 
 	return ids, err
 }
 
-var notInName = regexp.MustCompile(`[^a-zA-Z0-9_.-]`)
+var notInName = lazyregexp.New(`[^a-zA-Z0-9_.-]`)
 
 // Name is the name of a peer's container. The engine refuses a second of the same name, which makes a create safe to repeat.
 func Name(peer host.Peer) string {
 	owner := sha256.Sum256([]byte(peer.Installation + "\x00" + peer.Agent))
-	return notInName.ReplaceAllString(fmt.Sprintf("heddle-%.24s-%x-%s", peer.Agent, owner[:5], peer.ID), "_")
+	return notInName().ReplaceAllString(fmt.Sprintf("heddle-%.24s-%x-%s", peer.Agent, owner[:5], peer.ID), "_")
 }
 
 func labels(peer host.Peer) map[string]string {

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/heddle-run/heddle/internal/clients/gitrepo"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // GitRules configures git to track and merge a folder's bd file. It only appends to git's rule files, and leaves alone
@@ -130,11 +130,11 @@ func (g *GitRules) unignore(ctx context.Context, path, why string) (written []st
 	return append(written, g.relative(ignoreFile)), appendLines(ignoreFile, why, lines...)
 }
 
-var wildcards = regexp.MustCompile(`[\\*?\[]`)
+var wildcards = lazyregexp.New(`[\\*?\[]`)
 
 // patternFor returns the pattern that matches only this path, for a rule file in dir.
 func patternFor(dir, path string) string {
-	return wildcards.ReplaceAllString(strings.TrimPrefix(path, strings.TrimSuffix(dir, "/")), `\$0`)
+	return wildcards().ReplaceAllString(strings.TrimPrefix(path, strings.TrimSuffix(dir, "/")), `\$0`)
 }
 
 // attributePattern escapes spaces, which would otherwise end a pattern in .gitattributes.

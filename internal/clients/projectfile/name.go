@@ -6,19 +6,19 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 const maxNameLength = 63
 
-var notInNames = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+var notInNames = lazyregexp.New(`[^A-Za-z0-9._-]+`)
 
 // CheckName refuses what cannot be a project's name.
 func CheckName(name string) error {
@@ -43,11 +43,11 @@ func DefaultName(dir string) string {
 
 // LegacyName is DefaultName without the hash, under which older projects are stored.
 func LegacyName(dir string) string {
-	return validName(strings.TrimRight(notInNames.ReplaceAllString(filepath.Base(dir), "-"), "-"))
+	return validName(strings.TrimRight(notInNames().ReplaceAllString(filepath.Base(dir), "-"), "-"))
 }
 
 func validName(s string) string {
-	s = strings.TrimLeft(notInNames.ReplaceAllString(s, "-"), "._-")
+	s = strings.TrimLeft(notInNames().ReplaceAllString(s, "-"), "._-")
 	return cmp.Or(s[:min(len(s), maxNameLength)], "project")
 }
 

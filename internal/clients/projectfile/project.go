@@ -11,7 +11,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/param"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 	"github.com/heddle-run/heddle/internal/support/yamldoc"
 )
@@ -108,14 +108,14 @@ func Load(path string) (*Project, error) {
 	return p, nil
 }
 
-var urlInText = regexp.MustCompile(`://[^\s"]+`)
+var urlInText = lazyregexp.New(`://[^\s"]+`)
 
 // withoutURLs cuts short each URL that an error quotes from the file, since a URL under the wrong key may hold a password.
 func withoutURLs(err error) error {
-	if err == nil || !urlInText.MatchString(err.Error()) {
+	if err == nil || !urlInText().MatchString(err.Error()) {
 		return err
 	}
-	return errors.New(urlInText.ReplaceAllString(err.Error(), "://…"))
+	return errors.New(urlInText().ReplaceAllString(err.Error(), "://…"))
 }
 
 // encodeParams gives an entry's parameters and matrix as the client takes them. It checks them first, since the request could not show an empty matrix.

@@ -1,21 +1,22 @@
 package cli
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // dashedText matches text such as a Markdown bullet or rule. No flag has a space after its dashes.
-var dashedText = regexp.MustCompile(`^-+\s`)
+var dashedText = lazyregexp.New(`^-+\s`)
 
 // protectText keeps pflag from taking dashed text for a flag. It moves
 // that text, and the arguments after it, behind the flags and a "--".
 func protectText(root *cobra.Command, args []string) []string {
-	if !slices.ContainsFunc(args, dashedText.MatchString) {
+	if !slices.ContainsFunc(args, dashedText().MatchString) {
 		return args
 	}
 	cmd, _, err := root.Find(args)
@@ -32,9 +33,9 @@ func protectText(root *cobra.Command, args []string) []string {
 			front, isValue = append(front, arg), false
 		case arg == "--":
 			return slices.Concat(front, []string{"--"}, back, args[i+1:])
-		case len(arg) > 1 && arg[0] == '-' && !dashedText.MatchString(arg):
+		case len(arg) > 1 && arg[0] == '-' && !dashedText().MatchString(arg):
 			front, isValue = append(front, arg), takesNext(flags, arg)
-		case len(back) > 0 || dashedText.MatchString(arg):
+		case len(back) > 0 || dashedText().MatchString(arg):
 			back = append(back, arg)
 		default:
 			front = append(front, arg)

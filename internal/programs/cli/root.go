@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -41,9 +43,16 @@ func addCommands(root *cobra.Command, con *console.Console) {
 
 // Main runs the process's command line, and exits.
 func Main() {
+	delayFirstCollection()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal then ends a slow shutdown.
 	os.Exit(Run(ctx, os.Args, console.New(os.Stdin, os.Stdout, os.Stderr)))
+}
+
+// delayFirstCollection lets a short command end before the garbage collector begins, which would add a sixth to its time.
+func delayFirstCollection() {
+	usual := debug.SetGCPercent(400)
+	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 // Run runs a command line, whose first word is the program, and returns its exit code.

@@ -5,12 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"math/big"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/heddle-run/heddle/internal/rules/param"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -203,7 +203,7 @@ func TitleID(prefix, title string) string {
 	return HashID(prefix, strings.Join(strings.Fields(strings.ToLower(title)), " "), 8)
 }
 
-var prefixed = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9._-]{0,62})-[^-]+$`)
+var prefixed = lazyregexp.New(`^([A-Za-z0-9][A-Za-z0-9._-]{0,62})-[^-]+$`)
 
 // CommonPrefix returns the prefix that most of the ids share, or "". The id of a matrix's child, such as train.rate-1, has no prefix of its own.
 func CommonPrefix(ids []string) string {
@@ -213,7 +213,7 @@ func CommonPrefix(ids []string) string {
 		known[id] = true
 	}
 	for _, id := range ids {
-		if m := prefixed.FindStringSubmatch(id); m != nil && !extendsAny(m[1], known) {
+		if m := prefixed().FindStringSubmatch(id); m != nil && !extendsAny(m[1], known) {
 			counts[m[1]]++
 			if counts[m[1]] > counts[best] {
 				best = m[1]

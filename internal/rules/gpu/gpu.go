@@ -4,12 +4,11 @@ package gpu
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -24,9 +23,7 @@ const (
 	EnvNVIDIA = "NVIDIA_VISIBLE_DEVICES"
 )
 
-var namePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(0|[1-9][0-9]{0,2}|(GPU|MIG)-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
-})
+var namePattern = lazyregexp.New(`^(0|[1-9][0-9]{0,2}|(GPU|MIG)-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
 
 // ParseList returns the devices that a host gives out, each in canonical form. It refuses a list that could name a device twice.
 func ParseList(names []string) (devices []string, err error) {

@@ -2,9 +2,9 @@ package landing
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -95,9 +95,9 @@ const maxSubjectBytes, maxBodyBytes = 200, 4000
 
 var (
 	// beadTrailer matches a line of users' text that a reader of the history would take for another bead's trailer.
-	beadTrailer = regexp.MustCompile(`(?im)^(\s*bead)\s*:`)
+	beadTrailer = lazyregexp.New(`(?im)^(\s*bead)\s*:`)
 	// divider matches a line after which git looks for no trailers.
-	divider = regexp.MustCompile(`(?m)^(---(\s|$)|# -+ >8 -+$)`)
+	divider = lazyregexp.New(`(?m)^(---(\s|$)|# -+ >8 -+$)`)
 )
 
 // message is for the one commit that the change lands as: its bead's title, what its worker said or else what the bead asks, and the trailer.
@@ -106,5 +106,5 @@ func (c *Change) message() string {
 	if body := strings.TrimSpace(cmp.Or(c.Reason, c.Bead.Description)); body != "" {
 		text += "\n\n" + problem.Clean(strings.ReplaceAll(body, "\r\n", "\n"), maxBodyBytes)
 	}
-	return divider.ReplaceAllString(beadTrailer.ReplaceAllString(text, "$1 -"), " $0") + "\n\nBead: " + c.BeadID + "\n"
+	return divider().ReplaceAllString(beadTrailer().ReplaceAllString(text, "$1 -"), " $0") + "\n\nBead: " + c.BeadID + "\n"
 }

@@ -4,12 +4,12 @@ package landing
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -86,22 +86,22 @@ func (s *Settings) Check() error {
 
 var (
 	// webLogin is all between a URL's scheme and its last @, unless a host's name and a slash come first. A parser would miss a password with a slash in it.
-	webLogin = regexp.MustCompile(`://(?:([^/]*:.*)|([^/]*))@`)
+	webLogin = lazyregexp.New(`://(?:([^/]*:.*)|([^/]*))@`)
 	// scpPassword is user:password@host:path, which git would take for a host named user.
-	scpPassword = regexp.MustCompile(`^[^/@:]+:[^/@]+@[^/]+:`)
+	scpPassword = lazyregexp.New(`^[^/@:]+:[^/@]+@[^/]+:`)
 	// token is a user's name that is really an access token, as hosted services take it.
-	token = regexp.MustCompile(`^(gh[a-z]_|github_pat_|glpat-|[A-Za-z0-9_-]{32,}$)`)
+	token = lazyregexp.New(`^(gh[a-z]_|github_pat_|glpat-|[A-Za-z0-9_-]{32,}$)`)
 	// tokenParameter is a token in a URL's query.
-	tokenParameter = regexp.MustCompile(`(?i)://.*[?&][a-z_]*(token|password|key)=`)
+	tokenParameter = lazyregexp.New(`(?i)://.*[?&][a-z_]*(token|password|key)=`)
 )
 
 func hasCredential(repository string) bool {
 	login := ""
-	if match := webLogin.FindStringSubmatch(repository); match != nil {
+	if match := webLogin().FindStringSubmatch(repository); match != nil {
 		login = match[1] + match[2]
 	}
 	hasPassword := strings.Contains(login, ":") || strings.Contains(strings.ToLower(login), "%3a")
-	return hasPassword || token.MatchString(login) || scpPassword.MatchString(repository) || tokenParameter.MatchString(repository)
+	return hasPassword || token().MatchString(login) || scpPassword().MatchString(repository) || tokenParameter().MatchString(repository)
 }
 
 // CheckURL refuses a repository's URL that holds a credential, or that means something else on each host. Its error never quotes a credential.
@@ -121,10 +121,10 @@ func CheckURL(repository string) error {
 }
 
 // badBranch matches what git check-ref-format --branch refuses, and a whole ref.
-var badBranch = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)|^(@|HEAD)$|^refs/`)
+var badBranch = lazyregexp.New(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)|^(@|HEAD)$|^refs/`)
 
 func checkBranch(name string) error {
-	if badBranch.MatchString(name) {
+	if badBranch().MatchString(name) {
 		return problem.Invalidf("%.200q cannot name a branch", name)
 	}
 	return nil

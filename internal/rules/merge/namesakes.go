@@ -3,13 +3,13 @@ package merge
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // This file tells apart beads that two controllers gave one id.
@@ -77,7 +77,7 @@ func SameCreation(a, b beadsfile.Line) bool {
 	return sameMoment(a.CreatedAt, b.CreatedAt) && (a.CreatedBy == b.CreatedBy || a.CreatedBy == "" || b.CreatedBy == "")
 }
 
-var childID = regexp.MustCompile(`\.\d+$`)
+var childID = lazyregexp.New(`\.\d+$`)
 
 func createdTogether(a, b *Version) bool {
 	creation := func(v *Version) beadsfile.Line { return beadsfile.Line{CreatedAt: v.CreatedAt, CreatedBy: v.CreatedBy} }
@@ -90,7 +90,7 @@ func sameBead(a, b *Version) bool {
 		return true
 	case !a.Stamped || !b.Stamped || a.Plan+b.Plan != "": // Each controller may have made it from a plan.
 		return everEqual(a, b, bead.FieldTitle)
-	case childID.MatchString(a.ID): // Two controllers each gave a new child the next number.
+	case childID().MatchString(a.ID): // Two controllers each gave a new child the next number.
 		return false
 	}
 	return everEqual(a, b, bead.FieldTitle) && everEqual(a, b, "description")

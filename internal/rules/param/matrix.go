@@ -4,11 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -99,8 +99,8 @@ const (
 
 var (
 	// A dot before anything but a digit would read as the start of the next name.
-	plainValue = regexp.MustCompile(`^[a-z0-9_-]+(\.[0-9][a-z0-9_-]*)*$`)
-	unplain    = regexp.MustCompile(`[^a-z0-9_-]+`)
+	plainValue = lazyregexp.New(`^[a-z0-9_-]+(\.[0-9][a-z0-9_-]*)*$`)
+	unplain    = lazyregexp.New(`[^a-z0-9_-]+`)
 )
 
 // Slug names a combination, as in batch-8.rate-0.1, by nothing but its own names and values. It is fit for a folder's name,
@@ -115,8 +115,8 @@ func (v Values) Slug() string {
 	for _, name := range slices.Sorted(maps.Keys(byVariable)) {
 		text := byVariable[name]
 		hash.Write([]byte(name + "\x00" + text + "\x00"))
-		if len(text) > maxSlugValueBytes || !plainValue.MatchString(text) {
-			text, exact = strings.Trim(unplain.ReplaceAllString(strings.ToLower(text), "_"), "_"), false
+		if len(text) > maxSlugValueBytes || !plainValue().MatchString(text) {
+			text, exact = strings.Trim(unplain().ReplaceAllString(strings.ToLower(text), "_"), "_"), false
 		}
 		parts = append(parts, name+"-"+text[:min(len(text), maxSlugValueBytes)])
 	}

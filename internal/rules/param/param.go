@@ -5,10 +5,10 @@ package param
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -22,7 +22,7 @@ const (
 // VariablePrefix begins every variable that a parameter sets.
 const VariablePrefix = "HEDDLE_PARAM_"
 
-var namePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
+var namePattern = lazyregexp.New(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
 
 // Variable names the variable that carries a parameter.
 func Variable(name string) string {
@@ -61,7 +61,7 @@ type variables map[string]string
 func (taken variables) add(name string) *problem.Error {
 	variable := Variable(name)
 	switch other, clash := taken[variable]; {
-	case !namePattern.MatchString(name):
+	case !namePattern().MatchString(name):
 		return problem.Invalidf("%.80q cannot name a parameter: use up to 64 letters, digits, _ and -, starting with a letter or _", name)
 	case clash && other == name:
 		return problem.Invalidf("%s is in params too: give it in one place", name)

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/distribution/reference"
 	"github.com/docker/go-units"
 
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -31,7 +31,7 @@ var (
 	heddleFiles = []string{"/heddle/bead.json", "/heddle/result.json", "/heddle/input", "/heddle/output"}
 	// enginePaths are mounted by the engine, over whatever was copied there.
 	enginePaths = []string{"/dev", "/proc", "/sys", "/etc/hostname", "/etc/hosts", "/etc/resolv.conf"}
-	userPattern = regexp.MustCompile(`^[^:\s]*(:[^:\s]*)?$`)
+	userPattern = lazyregexp.New(`^[^:\s]*(:[^:\s]*)?$`)
 )
 
 func (w *Worker) checkContainer() error {
@@ -80,7 +80,7 @@ func checkCPUs(cpus float64) error {
 }
 
 func checkUser(user string) error {
-	if !userPattern.MatchString(user) {
+	if !userPattern().MatchString(user) {
 		return problem.Invalidf("%q is not USER or USER:GROUP, such as node or 1000:1000", user)
 	}
 	for part := range strings.SplitSeq(user, ":") {

@@ -4,16 +4,16 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // escapes matches an escaped backslash too, so that `\\u0000` is not taken for a NUL.
-var escapes = regexp.MustCompile(`\\\\|\\u0000|\x00`)
+var escapes = lazyregexp.New(`\\\\|\\u0000|\x00`)
 
 // ResultText gives a result file as UTF-8, as far as it is valid, with no byte-order mark.
 func ResultText(file []byte) ([]byte, error) {
@@ -23,7 +23,7 @@ func ResultText(file []byte) ([]byte, error) {
 
 // Storable replaces, in JSON text, what Postgres cannot hold (NUL, invalid UTF-8) with U+FFFD.
 func Storable(text []byte) []byte {
-	return escapes.ReplaceAllFunc(bytes.ToValidUTF8(text, []byte("\uFFFD")), func(match []byte) []byte {
+	return escapes().ReplaceAllFunc(bytes.ToValidUTF8(text, []byte("\uFFFD")), func(match []byte) []byte {
 		if string(match) == `\\` {
 			return match
 		}
@@ -32,7 +32,7 @@ func Storable(text []byte) []byte {
 }
 
 // notANumber is how Python, NumPy and C spell a float that JSON cannot hold. The parser takes the n of nan for the start of null.
-var notANumber = regexp.MustCompile(`^(NaN|an\b|[Ii]nf)`)
+var notANumber = lazyregexp.New(`^(NaN|an\b|[Ii]nf)`)
 
 // DecodeResult reads the JSON that a worker wrote, made Storable. An empty file leaves v as it is.
 func DecodeResult(file []byte, v any) error {
@@ -46,7 +46,7 @@ func DecodeResult(file []byte, v any) error {
 // UnmarshalResult is json.Unmarshal for the text of a result file, with errors that are worded for the worker's author.
 func UnmarshalResult(text []byte, v any) error {
 	err := json.Unmarshal(text, v)
-	if bad, ok := errors.AsType[*json.SyntaxError](err); ok && notANumber.Match(text[max(bad.Offset-1, 0):]) {
+	if bad, ok := errors.AsType[*json.SyntaxError](err); ok && notANumber().Match(text[max(bad.Offset-1, 0):]) {
 		return problem.Invalidf(`it is not valid JSON, which has no NaN or Infinity: write null, or text such as "NaN"`)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {

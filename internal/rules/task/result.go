@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -18,10 +19,9 @@ const NoChange = "NO CHANGE"
 
 // saysNoChange matches the marker as the first line or the last, or as the last sentence. Elsewhere the coder may only be talking about it.
 // It allows for Markdown's emphasis, and for a reason after punctuation.
-var saysNoChange = func() *regexp.Regexp {
-	const marker = "[ \t#*_`]*" + NoChange + "[ \t*_`]*([:.–—-].*)?"
-	return regexp.MustCompile(`^` + marker + `(\n|$)|(\n|[.!] )` + marker + `$`)
-}()
+var saysNoChange = lazyregexp.New(`^` + noChangeMarker + `(\n|$)|(\n|[.!] )` + noChangeMarker + `$`)
+
+const noChangeMarker = "[ \t#*_`]*" + NoChange + "[ \t*_`]*([:.–—-].*)?"
 
 // maxSummaryBytes bounds the part of an answer that becomes the bead's close reason.
 const maxSummaryBytes = 4000
@@ -93,14 +93,14 @@ func summary(answer string) object {
 	if len(answer) > maxSummaryBytes {
 		said["output"] = quote(strings.ReplaceAll(answer, "\x00", "\uFFFD"))
 	}
-	if saysNoChange.MatchString(answer) {
+	if saysNoChange().MatchString(answer) {
 		said["noChange"] = json.RawMessage("true")
 	}
 	return said
 }
 
 // planStart matches the beginning of a planner's object.
-var planStart = regexp.MustCompile(`\{\s*"(reason|beads)"\s*:`)
+var planStart = lazyregexp.New(`\{\s*"(reason|beads)"\s*:`)
 
 // plan reads a planner's answer. If its last object is broken or cut short, it returns that text, and no earlier draft in its place.
 // Other keys are left out: what a coder used is not for its answer to say.
@@ -111,14 +111,14 @@ func plan(answer string) (found object, broken string) {
 		maps.DeleteFunc(found, func(key string, _ json.RawMessage) bool { return key != "beads" && key != "reason" })
 		return found, ""
 	}
-	if at := planStart.FindStringIndex(rest); at != nil && !json.Valid([]byte(rest[at[0]:])) {
+	if at := planStart().FindStringIndex(rest); at != nil && !json.Valid([]byte(rest[at[0]:])) {
 		return nil, rest[at[0]:]
 	}
 	return nil, ""
 }
 
 // onlyFence matches what may stand between a verdict and the edge of its answer.
-var onlyFence = regexp.MustCompile("(?i)^[\\s`~]*(json)?\\s*$")
+var onlyFence = lazyregexp.New("(?i)^[\\s`~]*(json)?\\s*$")
 
 // verdict finds the last JSON object in an answer that has the key, or returns nil. A judge may quote the change that it reads,
 // so a yes counts only if it begins or ends the answer, and nothing else in the answer gives the key another value.
@@ -134,7 +134,7 @@ func verdict(answer, key string) object {
 	if string(found[key]) != "true" {
 		return found
 	}
-	if !onlyFence.MatchString(answer[:start]) && !onlyFence.MatchString(answer[end:]) {
+	if !onlyFence().MatchString(answer[:start]) && !onlyFence().MatchString(answer[end:]) {
 		return nil
 	}
 	for _, mention := range regexp.MustCompile(`(?i)["']`+key+`["']\s*(:\s*(true)?|$)`).FindAllStringSubmatchIndex(answer, -1) {

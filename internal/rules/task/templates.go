@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"text/template"
 	"text/template/parse"
 
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -81,10 +81,10 @@ func sample() *Data {
 const templateName = "task"
 
 // errorPlace matches how text/template begins an error.
-var errorPlace = regexp.MustCompile(`^template: ` + templateName + `:(\d+)(:\d+)?: (executing "` + templateName + `" )?`)
+var errorPlace = lazyregexp.New(`^template: ` + templateName + `:(\d+)(:\d+)?: (executing "` + templateName + `" )?`)
 
 func explain(err error) string {
-	return problem.Clean(errorPlace.ReplaceAllString(err.Error(), "line $1: "), 500)
+	return problem.Clean(errorPlace().ReplaceAllString(err.Error(), "line $1: "), 500)
 }
 
 func parseTemplate(text string) (*template.Template, error) {

@@ -3,13 +3,12 @@ package webhook
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/heddle-run/heddle/internal/rules/event"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // These bound users' text in a line, in characters. Escaped, it stays below the 2,000 that Discord takes.
@@ -82,7 +81,7 @@ func (n Notice) headline() string {
 }
 
 // timestamp finds a time as details give it.
-var timestamp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)Z\b`) })
+var timestamp = lazyregexp.New(`\b(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)Z\b`)
 
 // detail leaves out the words that would repeat the headline or the subject.
 func (n Notice) detail() string {
@@ -154,7 +153,7 @@ func clip(text string, limit int) string {
 }
 
 // markdownLink finds the middle of [words](address), with whatever a chat may ignore between its halves.
-var markdownLink = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\]([\pZ\pM\p{Cf}]*\()`) })
+var markdownLink = lazyregexp.New(`\]([\pZ\pM\p{Cf}]*\()`)
 
 // escapeChat keeps text from mentioning anybody, and from making a link whose words hide its address.
 //

@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -11,6 +10,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/gpu"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -24,11 +24,11 @@ type Registration struct {
 }
 
 // agentID admits any host name. GET /agents/register is not a route, so no id is reserved.
-var agentID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]*$`)
+var agentID = lazyregexp.New(`^[A-Za-z0-9][A-Za-z0-9._:@-]*$`)
 
 // Register makes the process the agent's current one, and returns its capacity.
 func (f *Fleet) Register(ctx context.Context, r *Registration) (ratchet capacity.Ratchet, err error) {
-	if len(r.ID) > 255 || !agentID.MatchString(r.ID) {
+	if len(r.ID) > 255 || !agentID().MatchString(r.ID) {
 		return ratchet, problem.Invalidf("%.300q cannot name an agent: use up to 255 letters, digits and . _ : @ -, starting with a letter or digit", r.ID).At("id")
 	}
 	if err := auth.From(ctx).CheckAgent(r.ID); err != nil {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/project"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/lists"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -92,7 +92,7 @@ func (old *oldProject) handOver(ctx context.Context, e *graph.Edit, result *Appl
 }
 
 // automatedActors matches the names that workers and Heddle itself act under.
-var automatedActors = regexp.MustCompile(`^(peer [0-9]+|` + events.System + `)$`)
+var automatedActors = lazyregexp.New(`^(peer [0-9]+|` + events.System + `)$`)
 
 // listContents lists the project's beads, their fields and its memories. With skipReproducible, it leaves out
 // the fields that starting over would bring back: those from a line or a plan, and what running a bead did.
@@ -133,7 +133,7 @@ func contentsOf(t *bead.Tracked) []content {
 	}
 	contents := []content{{contentKey{id: t.ID}, note("the bead")}}
 	for _, c := range t.Comments {
-		if !automatedActors.MatchString(c.Author) {
+		if !automatedActors().MatchString(c.Author) {
 			contents = append(contents, content{keyOf(t.ID, bead.CommentField+c.Author, c.Text), note("a comment by " + c.Author)})
 		}
 	}
@@ -159,7 +159,7 @@ func reproducibleFields(ctx context.Context, v *graph.View, beads []*bead.Tracke
 	}
 	lines, linesErr := v.Tx.BeadLineGet(ctx, v.Project.ID, ids)
 	entries, entriesErr := v.Tx.PlanEntryListOfBeads(ctx, v.Project.ID, ids)
-	changes, err := v.Tx.EventListTimesByActors(ctx, ids, v.Project.Name, automatedActors.String())
+	changes, err := v.Tx.EventListTimesByActors(ctx, ids, v.Project.Name, automatedActors().String())
 	if err := cmp.Or(linesErr, entriesErr, err); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,8 @@ package logtext
 import (
 	"bytes"
 	"fmt"
-	"regexp"
+
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // maxFragment is the most that is dropped of a line whose start is missing. A longer remainder is worth showing.
@@ -20,10 +21,10 @@ func Note(amount, cause string, midLine bool) []byte {
 	return []byte(note)
 }
 
-var notePattern = regexp.MustCompile(`(?m)^\[heddle: .* of output dropped here: .*\]$`)
+var notePattern = lazyregexp.New(`(?m)^\[heddle: .* of output dropped here: .*\]$`)
 
 // HasNote reports whether a log says that output is missing from it.
-func HasNote(log []byte) bool { return notePattern.Match(log) }
+func HasNote(log []byte) bool { return notePattern().Match(log) }
 
 // Bytes is an amount for Note.
 func Bytes(n int64) string {

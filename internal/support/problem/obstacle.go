@@ -2,10 +2,11 @@ package problem
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // Obstacle is a reason that work is not starting. It is not an error, and may clear by itself.
@@ -40,11 +41,11 @@ func (o Obstacles) Details() string {
 func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // name leaves the length to CheckName, since a counted repeat is slow to compile, and every command would pay for that.
-var name = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+var name = lazyregexp.New(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // CheckName refuses what cannot name a project, a worker, a group or a job.
 func CheckName(noun, value string) error {
-	if len(value) <= 63 && name.MatchString(value) {
+	if len(value) <= 63 && name().MatchString(value) {
 		return nil
 	}
 	return Invalidf("%.100q cannot name a %s: use up to 63 letters, digits, dots, hyphens and underscores, starting with a letter or digit", value, noun)

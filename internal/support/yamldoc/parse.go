@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
 	"sort"
 	"strconv"
 	"strings"
@@ -14,6 +13,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 func parse(data []byte) (*value, *lineError) {
@@ -91,19 +92,19 @@ func readYAML(text string) ([]*yaml.Node, error) {
 }
 
 var (
-	startsAsJSON = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
+	startsAsJSON = lazyregexp.New(`^\s*(\[\s*)?\{\s*"`)
 	// libraryError takes apart the YAML library's errors, which have no fields.
-	libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	libraryError = lazyregexp.New(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 )
 
 // explainSyntax makes the error for text that is neither JSON nor YAML.
 func explainSyntax(text string, err error) *lineError {
-	if startsAsJSON.MatchString(text) {
+	if startsAsJSON().MatchString(text) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
 			return invalid(1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n"), "not valid JSON: %v", syntax)
 		}
 	}
-	parts := libraryError.FindStringSubmatch(err.Error())
+	parts := libraryError().FindStringSubmatch(err.Error())
 	lines := strings.SplitAfter(text, "\n")
 	number, _ := strconv.Atoi(parts[1])
 	if len(text) <= bisectUpTo {

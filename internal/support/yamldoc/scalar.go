@@ -4,18 +4,19 @@ import (
 	"math"
 	"math/big"
 	"reflect"
-	"regexp"
 	"strings"
+
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // maxNumberBytes keeps arithmetic on a number cheap. Anything longer is text.
 const maxNumberBytes = 100
 
-var numberSyntax = regexp.MustCompile(`^[-+]?(0x[[:xdigit:]]+|0o[0-7]+|(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d{1,3})?)$`)
+var numberSyntax = lazyregexp.New(`^[-+]?(0x[[:xdigit:]]+|0o[0-7]+|(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d{1,3})?)$`)
 
 // number reads a bare scalar exactly. As in YAML 1.2, 010 is ten.
 func (v *value) number() (*big.Rat, bool) {
-	if v.kind != bare || len(v.text) > maxNumberBytes || !numberSyntax.MatchString(v.text) {
+	if v.kind != bare || len(v.text) > maxNumberBytes || !numberSyntax().MatchString(v.text) {
 		return nil, false
 	}
 	return new(big.Rat).SetString(v.text)

@@ -3,21 +3,21 @@ package reference
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 	"github.com/heddle-run/heddle/internal/support/openapi"
 	"github.com/heddle-run/heddle/internal/support/shell"
 )
 
-var pathParameter = regexp.MustCompile(`\{\w+\}`)
+var pathParameter = lazyregexp.New(`\{\w+\}`)
 
 // fileFor names the file that a body of this media type would come from.
 var fileFor = map[string]string{"application/yaml": "scenario.yaml", "application/x-ndjson": ".beads/issues.jsonl", "application/octet-stream": "FILE"}
 
 // curl returns a command for an operation, with a shell variable for each parameter in its path.
 func curl(method, route string, body *openapi.Body) string {
-	route = pathParameter.ReplaceAllStringFunc(route, func(p string) string { return "$" + strings.ToUpper(strings.Trim(p, "{}")) })
+	route = pathParameter().ReplaceAllStringFunc(route, func(p string) string { return "$" + strings.ToUpper(strings.Trim(p, "{}")) })
 	command := "curl"
 	if method != "GET" {
 		command += " -X " + method

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/fold"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/layout"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // The parts of a folded node. Open, it is one frame around its summary and a grid of its members. Edges meet the
@@ -85,13 +85,13 @@ func (g GraphData) boxOf(n fold.Node) box {
 	return b
 }
 
-var numeral = regexp.MustCompile(`\d+(\.\d+)?`)
+var numeral = lazyregexp.New(`\d+(\.\d+)?`)
 
 // inNumericOrder sorts beads by id, with "batch-8" before "batch-16".
 func inNumericOrder(cards []client.Card) []client.Card {
 	keys := map[string]string{}
 	for _, c := range cards {
-		keys[c.ID] = numeral.ReplaceAllStringFunc(c.ID, func(n string) string {
+		keys[c.ID] = numeral().ReplaceAllStringFunc(c.ID, func(n string) string {
 			whole, fraction, _ := strings.Cut(n, ".")
 			return fmt.Sprintf("%020s.%s", whole, fraction)
 		})

@@ -3,7 +3,6 @@ package beadcmd
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 func (s *session) memories() ([]client.Memory, error) {
@@ -57,12 +57,12 @@ func (c commands) remember() *cobra.Command {
 	return cmd
 }
 
-var word = regexp.MustCompile(`[a-z0-9]+`)
+var word = lazyregexp.New(`[a-z0-9]+`)
 
 // memoryKey names a memory after its first words, as bd does, but never so as
 // to replace another that happens to begin alike.
 func memoryKey(text string, known []client.Memory) string {
-	key := strings.TrimRight(fmt.Sprintf("%.60s", strings.Join(word.FindAllString(strings.ToLower(text), 8), "-")), "-")
+	key := strings.TrimRight(fmt.Sprintf("%.60s", strings.Join(word().FindAllString(strings.ToLower(text), 8), "-")), "-")
 	if key == "" || slices.ContainsFunc(known, func(m client.Memory) bool { return m.Key == key && m.Value != text }) {
 		return strings.TrimPrefix(fmt.Sprintf("%s-%.3x", key, sha256.Sum256([]byte(text))), "-")
 	}

@@ -2,15 +2,15 @@ package beadcmd
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
-var offset = regexp.MustCompile(`^(?:in |\+)?(-?\d{1,4}) ?(?:([a-z])|([a-z]{3,}?)s?)( ago)?$`)
+var offset = lazyregexp.New(`^(?:in |\+)?(-?\d{1,4}) ?(?:([a-z])|([a-z]{3,}?)s?)( ago)?$`)
 
 // parseWhen reads a time as people type it. A day means its start, in now's
 // zone. An empty text gives the zero time.
@@ -19,7 +19,7 @@ func parseWhen(text string, now time.Time) (time.Time, error) {
 		return t, nil
 	}
 	words := strings.Join(strings.Fields(strings.ToLower(text)), " ")
-	if parts := offset.FindStringSubmatch(words); parts != nil {
+	if parts := offset().FindStringSubmatch(words); parts != nil {
 		n, _ := strconv.Atoi(parts[1]) // The pattern allows only a few digits.
 		if parts[4] != "" {
 			n = -n
@@ -84,7 +84,7 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 		}
 		return t, nil
 	}
-	if offset.MatchString(length) && '0' <= length[0] && length[0] <= '9' {
+	if offset().MatchString(length) && '0' <= length[0] && length[0] <= '9' {
 		text = length + " ago"
 	}
 	t, err := parseWhen(text, now)

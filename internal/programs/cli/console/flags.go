@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/heddle-run/heddle/internal/support/duration"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // In the usage of each of these flags, a word in backquotes names the value in the help.
@@ -93,11 +93,11 @@ func DurationFlag(flags *pflag.FlagSet, target *time.Duration, name, usage strin
 	})
 }
 
-var wholeDays = regexp.MustCompile(`^(\d{1,5})d$`)
+var wholeDays = lazyregexp.New(`^(\d{1,5})d$`)
 
 // ParseDuration reads a length of time as heddle.yaml has them, or a number of days, as in 30d.
 func ParseDuration(text string) (time.Duration, error) {
-	if match := wholeDays.FindStringSubmatch(text); match != nil {
+	if match := wholeDays().FindStringSubmatch(text); match != nil {
 		days, _ := strconv.Atoi(match[1]) // The pattern allows only a few digits.
 		text = fmt.Sprintf("%dh", 24*days)
 	}

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"text/template"
 
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 // dockerfileName leaves the plain name to the repository's own.
@@ -19,10 +19,10 @@ const dockerfileName = "Dockerfile.heddle"
 //go:embed Dockerfile.tmpl
 var dockerfileText string
 
-var notInImageName = regexp.MustCompile(`[^a-z0-9]+`)
+var notInImageName = lazyregexp.New(`[^a-z0-9]+`)
 
 func imageName(project string) string {
-	return strings.TrimSuffix(notInImageName.ReplaceAllString("heddle-"+strings.ToLower(project), "-"), "-") + ":1"
+	return strings.TrimSuffix(notInImageName().ReplaceAllString("heddle-"+strings.ToLower(project), "-"), "-") + ":1"
 }
 
 func buildCommand(image string) string { return "docker build -t " + image + " - <" + dockerfileName }

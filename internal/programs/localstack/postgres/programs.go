@@ -7,10 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/heddle-run/heddle/internal/support/lazyregexp"
 )
 
 const oldestMajor = 15
@@ -112,14 +113,14 @@ func serverFolders(dirs []string) []string {
 	return kept
 }
 
-var versionLine = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
+var versionLine = lazyregexp.New(`\(PostgreSQL\) (\d+)`)
 
 // inspect asks the server in dir for its version, which also shows that the
 // account can run it.
 func (a account) inspect(ctx context.Context, dir string) (programs, error) {
 	found := programs{dir: dir}
 	out, err := a.command(ctx, found.postgres(), "--version").CombinedOutput()
-	version := versionLine.FindSubmatch(out)
+	version := versionLine().FindSubmatch(out)
 	if err != nil || version == nil {
 		who := ""
 		if a.credential != nil {
