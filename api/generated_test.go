@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 
@@ -31,7 +32,7 @@ var (
 func TestRequestsMadeFromTheContractGetOnlyItsReplies(t *testing.T) {
 	t.Parallel()
 	var log journal
-	c := controllertest.Start(t, controllertest.Options{Log: log.handler()})
+	c := controllertest.Start(t, controllertest.Options{Log: log.handler(), FetchWait: time.Millisecond})
 	landing, planning, receiver := furnishLanding(c), furnishPlanning(c), hooktest.Start(t, hooktest.Always(http.StatusOK))
 	// Whatever is accepted is also dispatched, so that nothing stored can break a pass unnoticed.
 	c.Agent("worker", 2).Work(controllertest.Linger)

@@ -2,6 +2,7 @@ package dashboard_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -38,6 +39,8 @@ var chromium = sync.OnceValues(func() (context.Context, error) {
 var stopChromium = func() {}
 
 func TestMain(m *testing.M) {
+	flag.Parse()
+	testkit.Parallel(8) // These mostly wait for a page to refresh itself.
 	code := pgtest.Main(m)
 	stopChromium()
 	os.Exit(code)

@@ -44,6 +44,8 @@ type Config struct {
 	MovingURL, DashboardURL string `ignored:"true"`
 	// LeasesOnly starts only planners, and the work of projects that a run has leased. Any other would be cut off when the replica ends.
 	LeasesOnly bool `ignored:"true"`
+	// FetchWait, if set, is how long a request waits for a host to look at a remote.
+	FetchWait time.Duration `ignored:"true"`
 	// Webhooks says how long the replica may wait for their receivers.
 	Webhooks webhooks.Timing `ignored:"true"`
 	// FinishDeliveries, if set, is called once a replica that stops has written its last event. Deliveries go on until it calls finish.

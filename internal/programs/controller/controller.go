@@ -107,7 +107,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 		Store: filestore.New(c.db, bucket), UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}
 	c.api.Folders = peerfiles.New(c.db, f, g)
-	c.api.Scheduler.LeasesOnly = c.cfg.LeasesOnly
+	c.api.Scheduler.LeasesOnly, c.api.Changes.FetchWait = c.cfg.LeasesOnly, c.cfg.FetchWait
 	c.api.Webhooks = webhooks.New(c.db, c.api.Events, c.hub, api.PresentEvent)
 	c.api.Webhooks.MovingURL, c.api.Webhooks.DashboardURL, c.api.Webhooks.OwnAgents = c.cfg.MovingURL, c.cfg.DashboardURL, c.cfg.OwnAgents
 	c.deliverer = webhooks.NewDeliverer(c.api.Webhooks, c.cfg.Webhooks, logger)

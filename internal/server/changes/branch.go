@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
@@ -16,9 +17,9 @@ import (
 
 const (
 	queueShown = 200
-	// fetchWait is how long a request waits for a host to look at the remote, and fetchPoll how often it checks.
-	// The wait is for up to two git tasks, since one that has begun already may have missed a push.
-	fetchWait, fetchPoll = 10 * time.Second, 25 * time.Millisecond
+	// defaultFetchWait is for up to two git tasks, since one that has begun already may have missed a push.
+	defaultFetchWait = 10 * time.Second
+	fetchPoll        = 25 * time.Millisecond
 )
 
 // Branch is a project's branch as the API returns it.
@@ -75,7 +76,7 @@ func (c *Changes) fetch(ctx context.Context, project string) (fresh bool, err er
 		q.Branch.TryNow(q.Now)
 		return nil
 	})
-	for deadline, looking := time.Now().Add(fetchWait), true; err == nil && looking && !fresh && time.Now().Before(deadline); {
+	for deadline, looking := time.Now().Add(cmp.Or(c.FetchWait, defaultFetchWait)), true; err == nil && looking && !fresh && time.Now().Before(deadline); {
 		err = c.graph.Read(ctx, project, func(v *graph.View) error {
 			tasks, err := v.Tx.GitTaskList(ctx, v.Project.ID)
 			looking, fresh = len(tasks) > 0, v.Project.Branch.LookedSince(asked)

@@ -18,6 +18,9 @@ import (
 
 // Changes answers requests about changes and branches.
 type Changes struct {
+	// FetchWait is how long a request waits for a host to look at the remote. Zero means the default.
+	FetchWait time.Duration
+
 	db     *db.DB
 	graph  *graph.Graph
 	lander *Lander

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 	"github.com/heddle-run/heddle/internal/testkit/gitsim"
@@ -28,7 +29,7 @@ type world struct {
 // start makes one. repository is more fields of that section, and beads are the entries of its plan.
 func start(t *testing.T, repository string, beads ...string) *world {
 	t.Helper()
-	return startWith(t, controllertest.Options{Replicas: 2}, repository, beads...)
+	return startWith(t, controllertest.Options{Replicas: 2, FetchWait: 100 * time.Millisecond}, repository, beads...)
 }
 
 func startWith(t *testing.T, options controllertest.Options, repository string, beads ...string) *world {

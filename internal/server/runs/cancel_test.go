@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -96,7 +97,7 @@ func gatedEngine(t *testing.T, current *atomic.Pointer[gate]) *dockertest.Proxy 
 		case <-g.open:
 		case <-t.Context().Done():
 		}
-		call.Reply.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
+		maps.Copy(call.Reply.Header(), reply.Header())
 		call.Reply.WriteHeader(reply.Code)
 		_, _ = reply.Body.WriteTo(call.Reply) // the agent may have given up
 	})

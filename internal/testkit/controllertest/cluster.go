@@ -28,6 +28,7 @@ const AdminToken = "an-admin-token-for-tests"
 type Options struct {
 	Replicas                int
 	OnlineWindow, LostAfter time.Duration
+	FetchWait               time.Duration            // for a test in which no host steps while a request waits for one
 	DatabaseURL             string                   // "": a new database
 	Configure               func(*controller.Config) // changes each replica's other settings
 	Log                     slog.Handler             // also gets what the replicas log
@@ -87,8 +88,9 @@ func (r *Replica) Start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	cfg := controller.Config{
 		DatabaseURL: c.DatabaseURL, AdminToken: AdminToken, AutoMigrate: true, OnlineWindow: c.options.OnlineWindow, LostAfter: c.options.LostAfter,
-		NoListen: c.options.Replicas < 2, // it has nobody to hear from
-		Policy:   retention.Policy{Logs: retention.Forever, Peers: retention.Forever, Events: retention.Forever},
+		FetchWait: c.options.FetchWait,
+		NoListen:  c.options.Replicas < 2, // it has nobody to hear from
+		Policy:    retention.Policy{Logs: retention.Forever, Peers: retention.Forever, Events: retention.Forever},
 	}
 	if c.options.Configure != nil {
 		c.options.Configure(&cfg)
