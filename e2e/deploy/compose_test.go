@@ -13,10 +13,11 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
-func TestComposeRunsAGraphAcrossAnUpgradeIsScrapedAndIsRestored(t *testing.T) {
-	f := newFleet(t)
-	sh := shell{t: t, dir: repository + "/deploy/compose"}.with(release(t, oldVersion)...).with(
-		"COMPOSE_PROJECT_NAME="+f.name, "COMPOSE_HTTP_TIMEOUT=300", "POSTGRES_IMAGE="+image(t, "postgres:2"), "PROXY_IMAGE="+image(t, "haproxy:1"),
+func TestComposeRunsAGraphAcrossAnUpgradeFromTheLastReleaseIsScrapedAndIsRestored(t *testing.T) {
+	f, checkout := newFleet(t, lastRelease), rig.Dir(t)
+	shell{t: t}.run("sh", "-c", `git archive "$(cat e2e/deploy/testdata/last-release)" deploy | tar -x -C "$0"`, checkout)
+	sh := shell{t: t, dir: checkout + "/deploy/compose"}.with(release(t, lastRelease)...).with(
+		"COMPOSE_PROJECT_NAME="+f.name, "COMPOSE_HTTP_TIMEOUT=300", "POSTGRES_IMAGE="+image(t, "postgres:1"), "PROXY_IMAGE="+image(t, "haproxy:1"),
 		"POSTGRES_PASSWORD="+rand.Text(), "ADMIN_TOKEN="+f.token, "ADDRESS="+f.address, "WORKER_ADDRESS="+f.fromWorkers(),
 		"AGENT_ID="+f.name, "AGENT_CAPACITY=3", "DOCKER_LOGIN=",
 	)
@@ -33,15 +34,19 @@ func TestComposeRunsAGraphAcrossAnUpgradeIsScrapedAndIsRestored(t *testing.T) {
 	sh.run("docker-compose", "up", "-d", "proxy")
 	sh = sh.with("AGENT_TOKEN=" + f.newToken(client.RoleAgent))
 	sh.run("docker-compose", "up", "-d")
-	awaitVersion(oldVersion)
+	awaitVersion(lastRelease)
 
 	f.runAcross(func() {
 		login := filepath.Join(rig.Folder(t, map[string]string{"config.json": f.login()}), "config.json")
-		sh = sh.with(release(t, newVersion)...).with("DOCKER_LOGIN=" + login)
+		sh.run("docker-compose", "stop", "controller")
+		shell{t: t}.run("cp", "-R", "deploy", checkout)
+		sh = sh.with(release(t, newVersion)...).with("DOCKER_LOGIN="+login, "POSTGRES_IMAGE="+image(t, "postgres:2"))
 		sh.run("docker-compose", "up", "-d")
 		awaitVersion(newVersion)
 	})
 
+	f.cli = cliOf(t, newVersion)
+	f.heddle("doctor").Exits(0)
 	f.awaitScrapes()
 
 	before := f.heddle("export", "--project", "shipped").Exits(0, "after the upgrade").Stdout()

@@ -22,16 +22,18 @@ type fleet struct {
 	name           string
 	address, token string
 	api            *client.Client
+	cli            string
 	// worker is an image with bd. The registry has another, which needs a login.
 	worker   string
 	registry *dockertest.Registry
 }
 
-func newFleet(t *testing.T) *fleet {
+// newFleet gives the admin and the workers the CLI of a version.
+func newFleet(t *testing.T, version string) *fleet {
 	t.Helper()
 	f := &fleet{t: t, name: "heddle-test-" + strings.ToLower(rand.Text()[:8]), address: rig.FreeAddress(), token: rand.Text()}
 	f.api = testkit.Must(client.New(client.Config{URL: "http://" + f.address, Token: f.token, RetryFor: 3 * time.Minute}))
-	f.worker, f.registry = withBd(t), dockertest.NewRegistry(t)
+	f.cli, f.worker, f.registry = cliOf(t, version), withBd(t, version), dockertest.NewRegistry(t)
 	return f
 }
 
@@ -54,7 +56,7 @@ func (f *fleet) login() string {
 
 func (f *fleet) heddle(args ...string) *rig.Process {
 	f.t.Helper()
-	return rig.Start(f.t, "heddle", []string{"HEDDLE_URL=http://" + f.address, "HEDDLE_TOKEN=" + f.token}, args...)
+	return rig.Start(f.t, f.cli, []string{"HEDDLE_URL=http://" + f.address, "HEDDLE_TOKEN=" + f.token}, args...)
 }
 
 // newToken waits for the controllers, and returns what `heddle token create` prints.

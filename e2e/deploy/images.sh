@@ -1,7 +1,8 @@
 #!/bin/sh
 # Makes the images that this folder's tests need, with no registry. It imports
 # stand-ins for Go's, Alpine's, PostgreSQL's, HAProxy's and Prometheus's out of this
-# Debian host's own programs, and builds the Dockerfile on the first two.
+# Debian host's own programs, and builds the Dockerfile on the first two. It builds
+# the last release too, from the commit in testdata/last-release.
 #
 #   e2e/deploy/images.sh          needs Debian's busybox-static, git, openssh-client, postgresql, haproxy and prometheus
 #   e2e/deploy/images.sh remove
@@ -14,8 +15,9 @@ if [ "${1:-}" = remove ]; then
 	exit
 fi
 
-root=$(mktemp -d)
-trap 'chmod -R u+w "$root"; rm -rf "$root"' EXIT
+root=$(mktemp -d) last=$(mktemp -d)
+trap 'chmod -R u+w "$root"; rm -rf "$root" "$last"' EXIT
+git archive "$(cat e2e/deploy/testdata/last-release)" | tar -C "$last" -x
 
 # begin starts a file system that has a shell.
 begin() {
@@ -56,6 +58,9 @@ if absent heddle-test-postgres:2; then
 	finish heddle-test-postgres:2 "ENV PATH=/bin:$bin" 'CMD ["postgres.sh"]'
 fi
 
+# Before version 18, PostgreSQL's image set PGDATA itself.
+printf 'FROM heddle-test-postgres:2\nENV PGDATA=/var/lib/postgresql/data\n' | docker build --quiet --force-rm --tag heddle-test-postgres:1 -
+
 if absent heddle-test-haproxy:1; then
 	begin
 	add "$(command -v haproxy)"
@@ -81,7 +86,7 @@ if absent heddle-test-alpine:1; then
 fi
 
 # Go's image carries the modules, so that the build needs no network, and a build cache, so that it is short.
-go_image=heddle-test-go:$({ go version && cat go.sum; } | cksum | cut -d ' ' -f 1)
+go_image=heddle-test-go:$({ go version && cat go.sum "$last/go.sum"; } | cksum | cut -d ' ' -f 1)
 if absent "$go_image"; then
 	cache=${XDG_CACHE_HOME:-$HOME/.cache}/heddle-images
 	GOCACHE=$cache CGO_ENABLED=0 go build -trimpath ./cmd/...
@@ -90,16 +95,23 @@ if absent "$go_image"; then
 	cp -RL "$(go env GOROOT)" "$root/usr/local/go"
 	cp -R "$cache" "$root/cache"
 	cp --parents /etc/ssl/certs/ca-certificates.crt "$root"
-	go mod download
-	GOPROXY=file://$(go env GOMODCACHE)/cache/download GOMODCACHE=$root/go/pkg/mod go mod download
+	for source in . "$last"; do
+		go -C "$source" mod download
+		GOPROXY=file://$(go env GOMODCACHE)/cache/download GOMODCACHE=$root/go/pkg/mod go -C "$source" mod download
+	done
 	finish "$go_image" 'ENV PATH=/bin:/usr/local/go/bin GOPATH=/go GOCACHE=/cache GOPROXY=off'
 fi
 
-# Two versions, for the tests to upgrade from one to the other.
-for version in v0.0.1 v0.0.2; do
+# build VERSION SOURCE
+build() {
 	for target in controller agentd; do
 		docker build --network none --force-rm --label run.heddle.deploy-test=1 --target $target \
 			--build-arg GO_IMAGE="$go_image" --build-arg ALPINE_IMAGE=heddle-test-alpine:1 \
-			--build-arg VERSION=$version --tag heddle-test-$target:$version .
+			--build-arg VERSION="$1" --tag "heddle-test-$target:$1" "$2"
 	done
-done
+}
+
+build v0.0.0 "$last"
+# This source is built as two versions, for a rolling upgrade from one to the other.
+build v0.0.1 .
+build v0.0.2 .

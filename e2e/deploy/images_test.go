@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,10 +14,11 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/dockertest"
 )
 
-// The versions that images.sh builds.
+// The versions that images.sh builds. All but the first are of this source.
 const (
-	oldVersion = "v0.0.1"
-	newVersion = "v0.0.2"
+	lastRelease = "v0.0.0"
+	oldVersion  = "v0.0.1"
+	newVersion  = "v0.0.2"
 )
 
 var buildImages = sync.OnceValues(func() (string, error) { return shell{}.try("e2e/deploy/images.sh") })
@@ -34,6 +36,16 @@ func image(t *testing.T, name string) string {
 func release(t *testing.T, version string) []string {
 	t.Helper()
 	return []string{"CONTROLLER_IMAGE=" + image(t, "controller:"+version), "AGENTD_IMAGE=" + image(t, "agentd:"+version)}
+}
+
+// cliOf copies heddle out of a version's image, and returns the name by which rig starts it.
+func cliOf(t *testing.T, version string) string {
+	t.Helper()
+	sh, name := shell{t: t}, "heddle-"+version
+	id := sh.run("docker", "create", image(t, "controller:"+version))
+	defer sh.run("docker", "rm", id)
+	sh.run("docker", "cp", id+":/usr/local/bin/heddle", filepath.Join(filepath.Dir(rig.Program(t, "heddle")), name))
+	return name
 }
 
 func TestTheImagesAreSmallAndStampedAndTheControllerIsNotRoot(t *testing.T) {
@@ -57,13 +69,13 @@ func TestTheImagesAreSmallAndStampedAndTheControllerIsNotRoot(t *testing.T) {
 }
 
 // withBd builds an image with a shell by the Dockerfile line that docs/bd.md gives.
-func withBd(t *testing.T) string {
+func withBd(t *testing.T, version string) string {
 	t.Helper()
 	lines := regexp.MustCompile(`(?m)^COPY --from=heddle:local .*`).FindAllString(string(testkit.Must(os.ReadFile(repository+"/docs/bd.md"))), -1)
 	if len(lines) != 1 {
 		t.Fatalf("docs/bd.md copies from the controller's image in %q, want one line", lines)
 	}
-	line := strings.Replace(lines[0], "heddle:local", image(t, "controller:"+oldVersion), 1)
+	line := strings.Replace(lines[0], "heddle:local", image(t, "controller:"+version), 1)
 	context := rig.Folder(t, map[string]string{"Dockerfile": "FROM " + dockertest.Busybox(t) + "\nENV PATH=/bin:/usr/local/bin\n" + line})
 	sh := shell{t: t}
 	id := sh.run("docker", "build", "--quiet", "--force-rm", context)

@@ -23,7 +23,7 @@ func newSwarm(t *testing.T) {
 }
 
 func TestSwarmRunsAGraphAcrossARollingUpgradeAndIsScraped(t *testing.T) {
-	f := newFleet(t)
+	f := newFleet(t, oldVersion)
 	sh := shell{t: t, dir: repository + "/deploy/swarm"}.with(release(t, oldVersion)...).with(
 		"PROXY_IMAGE="+image(t, "haproxy:1"), "PUBLISHED_PORT="+f.port(), "WORKER_URL=http://"+f.fromWorkers(), "AGENT_CAPACITY=3",
 	)
