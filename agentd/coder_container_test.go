@@ -107,6 +107,7 @@ func (s *stage) newBuild() (path, volume string) {
 }
 
 func TestAgentsShareTheEnginesCopyOfBdAndAnUpgradeReplacesIt(t *testing.T) {
+	testkit.Lengthy(t, "it copies heddle into the engine three times")
 	t.Parallel()
 	s := newStage(t, agentd.Docker, steady)
 	startWith := func(id, build string) *agent {

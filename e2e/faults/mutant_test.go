@@ -22,6 +22,7 @@ type cut struct{ file, old, new string }
 // mutant builds heddle with the cuts made, beside the real one, and returns its name. No source file changes.
 func mutant(t *testing.T, name string, cuts ...cut) string {
 	t.Helper()
+	testkit.Lengthy(t, "it builds a heddle of its own")
 	dir, replacements := t.TempDir(), map[string]string{}
 	for i, c := range cuts {
 		path := testkit.Must(filepath.Abs(filepath.Join("..", "..", c.file)))

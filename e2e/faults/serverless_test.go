@@ -91,6 +91,7 @@ func TestAReplicaThatFreezesWithTheFleetLockLosesIt(t *testing.T) {
 }
 
 func TestAnOutageOfTheControlPlaneStopsAndMovesNoWork(t *testing.T) {
+	testkit.Lengthy(t, "it sits out two long outages")
 	t.Parallel()
 	for name, outage := range map[string]func(w *world, wait func()){
 		"of every replica": func(w *world, wait func()) {

@@ -46,11 +46,22 @@ func Parallel(tests int) {
 // HEDDLE_TEST_NO_SKIP set, as it is in CI, the test fails instead.
 func Lacks(tb testing.TB, what string, cause error) {
 	tb.Helper()
-	if os.Getenv("HEDDLE_TEST_NO_SKIP") != "" {
+	if noSkip() {
 		tb.Fatalf("this test needs %s: %v", what, cause)
 	}
 	tb.Skipf("this test needs %s: %v", what, cause)
 }
+
+// Lengthy leaves one of the few slowest tests to CI, and to any other run with HEDDLE_TEST_NO_SKIP set.
+// The reason says what makes it slow.
+func Lengthy(tb testing.TB, reason string) {
+	tb.Helper()
+	if !noSkip() {
+		tb.Skip("only with HEDDLE_TEST_NO_SKIP=1: " + reason)
+	}
+}
+
+func noSkip() bool { return os.Getenv("HEDDLE_TEST_NO_SKIP") != "" }
 
 // SkipIfShort leaves a slow test out of `go test -short`. The reason says what makes it slow.
 func SkipIfShort(tb testing.TB, reason string) {
