@@ -202,6 +202,7 @@ func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 		HTTP2:    &http.HTTP2Config{WriteByteTimeout: c.cfg.ClientTimeout},
 		ErrorLog: slog.NewLogLogger(c.api.Logger.Handler(), slog.LevelWarn),
 	}
+	closeUnusedOnShutdown(server)
 	failed := make(chan error, 1)
 	scheme, serve := "http", server.Serve
 	if c.tls != nil {

@@ -114,7 +114,7 @@ func (r *Replica) Start() {
 		}
 	})
 	r.stop = func() {
-		c.http.CloseIdleConnections() // a server waits five seconds for one that has carried no request yet
+		c.http.CloseIdleConnections()
 		cancel()
 		serving.Wait()
 	}
