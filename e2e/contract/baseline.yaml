@@ -9,12 +9,12 @@ info:
 
     A list is `{"items": [...], "next": CURSOR or null}`; pass `next` as `after` for the following page.
     An error is `application/problem+json`, with a stable `code` and a `detail` that names the cause.
-    Under each status, the examples are named for the codes that the operation may give.
+    Each operation lists the codes that it may give, as the examples of each status.
     A duration is a string such as `90s` or `1h30m`.
 
     An admin token may call every operation. `x-roles` lists who else may: `member`, `reader`, `agent`,
     `worker` (the token of a bead's peer), `run-peer` and `sign-in-link` (a link's code). A body may be 1 MiB, unless `x-max-body-mib` says otherwise.
-    With `x-max-at-once`, a replica answers only so many calls at a time; others wait, then get 503.
+    With `x-max-at-once`, a replica answers only so many calls at a time; others wait, then get 503. Calls with `x-transfer` share such a limit.
     A change is recorded under the name in the `Heddle-Actor` header (percent-encoded), else the token's name.
 servers:
   - url: /api/v1
@@ -24,10 +24,14 @@ tags:
   - {name: projects, description: Settings and progress of a graph of work}
   - {name: beads, description: The graph itself}
   - {name: epics, description: Validation of epics}
+  - {name: plans, description: "Beads from a design, and reshaping open beads, by a planner"}
+  - {name: landing, description: "Changes, and the branch that they land on"}
   - {name: agents, description: "The fleet, and the protocol that agentd speaks"}
   - {name: peers, description: Containers and host processes}
+  - {name: storage, description: "The content of files, which agents and the CLI send and fetch"}
   - {name: runs, description: Scenarios that start groups of peers}
   - {name: events, description: "What changed, and who changed it"}
+  - {name: webhooks, description: URLs that events are posted to}
   - {name: tokens, description: Access}
 
 paths:
@@ -43,6 +47,55 @@ paths:
         "400": {$ref: "#/components/responses/InvalidReply"}
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /inbox:
+    get:
+      operationId: listInbox
+      tags: [projects]
+      summary: List all that needs a person, oldest first
+      description: |
+        One cause is one item, which leaves when the cause does. What a person set aside is not listed.
+        A token for one project sees only that project's items and, with `withAgents`, those about agents.
+      x-roles: [member, reader]
+      parameters:
+        - {name: project, in: query, description: Keep this project's items., schema: {type: string}}
+        - {name: only, in: query, description: "With `project`: an item has `holdsWork` only if the work of this bead or its descendants waits on it.", schema: {type: string}}
+        - {name: withAgents, in: query, description: "With `project`: also keep the items about agents, which belong to no project.", schema: {type: boolean}}
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/InboxPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /inbox/dismiss:
+    post:
+      operationId: dismissInbox
+      tags: [projects]
+      summary: Clear the inbox of items about things that have ended
+      description: Those are the items that are `dismissible`. With no `ids`, all that the caller sees are cleared. An id that is not in the inbox is ignored.
+      x-roles: [member]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/DismissRequest"}}}}
+      responses:
+        "200": {description: The items that were cleared, content: {application/json: {schema: {$ref: "#/components/schemas/Dismissed"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_ended: {$ref: "#/components/examples/not_ended"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -85,6 +138,8 @@ paths:
       description: |
         `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
         Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
+        The body may be what `getProject` gave an admin: the fields of that which are no settings are ignored.
+      x-ignored-fields: [name, createdAt, pause, lease, folder]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}}
       responses:
         "200": {$ref: "#/components/responses/ProjectReply"}
@@ -123,6 +178,27 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /projects/{project}/folder:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    put:
+      operationId: bindFolder
+      tags: [projects]
+      summary: Record which folder a project belongs to
+      description: |
+        The folder is stored if the project has none, or with `replace`. The reply has the one that is then stored.
+        The controller only keeps it: a client compares it with its own folder, so that unrelated ones share no project.
+      x-roles: [member]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/FolderBinding"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/ProjectReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /projects/{project}/apply:
     parameters: [$ref: "#/components/parameters/projectParam"]
     post:
@@ -132,6 +208,7 @@ paths:
       description: |
         Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
         so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
+        Without `source`, `settings` replace all the project's, and no bead is withdrawn.
       x-roles: [member]
       x-max-body-mib: 256
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
@@ -157,6 +234,9 @@ paths:
               examples:
                 cycle: {$ref: "#/components/examples/cycle"}
                 project_busy: {$ref: "#/components/examples/project_busy"}
+                other_folder: {$ref: "#/components/examples/other_folder"}
+                dispatch_leased: {$ref: "#/components/examples/dispatch_leased"}
+                namesake_running: {$ref: "#/components/examples/namesake_running"}
         "413": {$ref: "#/components/responses/TooLargeReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
@@ -166,10 +246,10 @@ paths:
     post:
       operationId: importBeads
       tags: [projects]
-      summary: Take in what is newer in a bd file, all or nothing
+      summary: Merge a bd file into the graph, all or nothing
       description: |
-        A line replaces a bead only if its `updated_at` is strictly newer. It never undoes a running attempt
-        or brings back a deleted bead, and it starts no validation.
+        Each line is merged with its bead field by field, and a bead may have several lines. An import never undoes
+        a running attempt or brings back a deleted bead, and it starts no validation.
       x-roles: [member]
       x-max-body-mib: 512
       x-streamed-body: true
@@ -185,6 +265,13 @@ paths:
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                namesake_running: {$ref: "#/components/examples/namesake_running"}
         "413": {$ref: "#/components/responses/TooLargeReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
@@ -344,6 +431,129 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /projects/{project}/usage:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getUsage
+      tags: [projects]
+      summary: What a project's attempts have cost
+      description: It counts every attempt that ran, of every kind and however it ended. Retention deletes none of it.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: bead, in: query, description: "Count only this bead's attempts. An epic's include its descendants'.", schema: {type: string}}
+        - {name: since, in: query, description: Count only attempts that ended at this time or later., schema: {type: string, format: date-time}}
+        - {name: by, in: query, description: Also give the sums for each of these., schema: {type: string, enum: [bead, epic, worker, day]}}
+      responses:
+        "200": {description: The sums, content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/results:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: listResults
+      tags: [beads]
+      summary: List beads' parameters beside their outputs, oldest first
+      description: A page ends early once it holds 8 MiB of outputs and parameters.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: bead, in: query, description: "List this bead and its descendants, without the epics and matrices among them. Left out: every bead that has parameters or an output.", schema: {type: string}}
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/ResultPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/stale:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getStale
+      tags: [beads]
+      summary: The closed beads whose worker, parameters, uploads or inputs have changed since they ran
+      description: A bead is never listed if it was closed by hand or in another clone, landed a change, or has left its plan.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: bead, in: query, description: Look only at this bead and its descendants., schema: {type: string}}
+      responses:
+        "200": {description: The stale beads, content: {application/json: {schema: {$ref: "#/components/schemas/Stale"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/rerun:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: rerunBeads
+      tags: [beads]
+      summary: Reopen beads and all that depends on them, all or none
+      description: |
+        A matrix or an epic stands for its descendants. Closed ancestors are reopened too, failed beads get their attempts back, and running ones
+        start again. Earlier attempts and their files stay. The reply lists the beads that changed.
+      x-roles: [member]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RerunRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadIDsReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409": {$ref: "#/components/responses/KeyReusedReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/audit:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getAudit
+      tags: [projects]
+      summary: Find what would keep the open beads from running well
+      description: The beads that no worker will get, what the others lack, how wide they can run, and the files that landed changes touched.
+      x-roles: [member, reader, worker]
+      x-max-at-once: 1
+      parameters:
+        - {name: epic, in: query, description: Report only on this bead and its descendants., schema: {type: string}}
+      responses:
+        "200": {description: The audit, content: {application/json: {schema: {$ref: "#/components/schemas/Audit"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/digest:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getDigest
+      tags: [projects]
+      summary: What happened in a project lately, and what waits for a person
+      description: What landed or closed, what failed and why, and what it cost.
+      x-roles: [member, reader]
+      parameters:
+        - {name: since, in: query, description: 24 hours ago if left out., schema: {type: string, format: date-time}}
+      responses:
+        "200": {description: The digest, content: {application/json: {schema: {$ref: "#/components/schemas/Digest"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /projects/{project}/stats:
     parameters: [$ref: "#/components/parameters/projectParam"]
     get:
@@ -438,6 +648,9 @@ paths:
         - $ref: "#/components/parameters/unassignedParam"
         - $ref: "#/components/parameters/limitParam"
         - $ref: "#/components/parameters/afterParam"
+        - $ref: "#/components/parameters/excludeLabelParam"
+        - $ref: "#/components/parameters/excludeTypeParam"
+        - {name: order, in: query, description: "By `priority` (the default); `oldest` first; or `hybrid`, which takes the last two days' beads by priority and then the rest, each oldest first.", schema: {type: string, enum: [priority, oldest, hybrid]}}
       responses:
         "200": {$ref: "#/components/responses/BeadPageReply"}
         "400": {$ref: "#/components/responses/InvalidReply"}
@@ -525,16 +738,17 @@ paths:
       description: Filters narrow each other. Deleted beads are listed only for `status=tombstone`.
       x-roles: [member, reader, worker]
       parameters:
-        - {name: status, in: query, description: Keep beads with any of these statuses., schema: {type: array, items: {type: string}}}
+        - {name: status, in: query, description: "Keep beads with any of these statuses, which commas may also separate. One that is not known, and that no bead has, is refused.", schema: {type: array, items: {type: string}}}
         - {name: live, in: query, description: Leave out closed and pinned beads., schema: {type: boolean}}
         - {name: blocked, in: query, description: Keep beads that other beads block., schema: {type: boolean}}
         - {name: failed, in: query, description: Keep beads whose attempts are spent., schema: {type: boolean}}
         - {name: parent, in: query, description: Keep this bead's direct children., schema: {type: string}}
         - {name: dependsOn, in: query, description: Keep beads with an edge of any type to this one., schema: {type: string}}
         - {name: dependencyOf, in: query, description: Keep beads that this one has an edge to., schema: {type: string}}
+        - {name: externalRef, in: query, description: Keep beads with exactly this external reference., schema: {type: string}}
         - {name: partialId, in: query, description: Keep beads whose id contains this., schema: {type: string}}
         - {name: q, in: query, description: "Keep beads whose id, title, description or notes contain this, in any case.", schema: {type: string, maxLength: 1000}}
-        - {name: order, in: query, description: "By id (the default), or as ready beads are listed.", schema: {type: string, enum: [id, priority]}}
+        - {name: order, in: query, description: "The field to sort by; `id` if left out. Times come newest first, and other texts than the id are compared in lower case. Ties go by priority, then newest first.", schema: {type: string, enum: [id, priority, title, status, type, assignee, created, updated, closed]}}
         - $ref: "#/components/parameters/labelParam"
         - $ref: "#/components/parameters/labelAnyParam"
         - $ref: "#/components/parameters/typeParam"
@@ -543,6 +757,25 @@ paths:
         - $ref: "#/components/parameters/unassignedParam"
         - $ref: "#/components/parameters/limitParam"
         - $ref: "#/components/parameters/afterParam"
+        - $ref: "#/components/parameters/excludeLabelParam"
+        - $ref: "#/components/parameters/excludeTypeParam"
+        - {name: id, in: query, description: "Keep the beads with these whole ids. One that no bead has is ignored.", schema: {type: array, items: {type: string}}}
+        - {name: ready, in: query, description: "Keep the beads that `listReady` lists.", schema: {type: boolean}}
+        - {name: noParent, in: query, description: "Keep beads that have no parent.", schema: {type: boolean}}
+        - {name: ancestor, in: query, description: "Keep this bead's descendants, at any depth.", schema: {type: string}}
+        - {name: neededBy, in: query, description: "Keep this bead and what it needs: its children and prerequisites, theirs, and so on.", schema: {type: string}}
+        - {name: depth, in: query, description: "How many edges `dependsOn` and `dependencyOf` follow; 1 if left out. No path goes through a deleted bead.", schema: {type: integer, minimum: 1}}
+        - {name: titleContains, in: query, description: "Keep beads whose title contains all of these, in any case.", schema: {type: array, maxItems: 100, items: {type: string, maxLength: 1000}}}
+        - {name: priorityMin, in: query, description: "Keep beads whose priority is this number or higher.", schema: {type: integer, format: int64, minimum: 0, maximum: 4}}
+        - {name: priorityMax, in: query, description: "Keep beads whose priority is this number or lower.", schema: {type: integer, format: int64, minimum: 0, maximum: 4}}
+        - {name: createdAfter, in: query, description: "Keep beads that were created after this time.", schema: {type: string, format: date-time}}
+        - {name: createdBefore, in: query, description: "Keep beads that were created before this time.", schema: {type: string, format: date-time}}
+        - {name: updatedAfter, in: query, description: "Keep beads that were updated after this time.", schema: {type: string, format: date-time}}
+        - {name: updatedBefore, in: query, description: "Keep beads that were updated before this time.", schema: {type: string, format: date-time}}
+        - {name: closedAfter, in: query, description: "Keep beads that were closed after this time.", schema: {type: string, format: date-time}}
+        - {name: closedBefore, in: query, description: "Keep beads that were closed before this time.", schema: {type: string, format: date-time}}
+        - {name: reverse, in: query, description: "Reverse the order.", schema: {type: boolean}}
+        - {name: count, in: query, description: "Also count the whole list, as `counts`: only its `total`, or by this field too.", schema: {type: string, enum: [total, status, type, priority, assignee, label]}}
       responses:
         "200": {$ref: "#/components/responses/BeadPageReply"}
         "400": {$ref: "#/components/responses/InvalidReply"}
@@ -561,6 +794,65 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewBead"}}}}
       responses:
         "201": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidEdgeReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                bead_exists: {$ref: "#/components/examples/bead_exists"}
+                cycle: {$ref: "#/components/examples/cycle"}
+                superseded: {$ref: "#/components/examples/superseded"}
+                idempotency_key_reused: {$ref: "#/components/examples/idempotency_key_reused"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/resolve:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: resolveBead
+      tags: [beads]
+      summary: Find the bead that a typed id means
+      description: |
+        It is the bead with that id, or else with that id after the project's prefix. The id of a deleted bead stands for no other.
+        An error lists, as `candidates`, the beads that may have been meant. Every other operation takes only a whole id.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: id, in: query, required: true, description: The id as it was typed., schema: {type: string}}
+        - {name: partial, in: query, description: "Also take a part that only one id has. Leave it out before a change, or a typo could change another bead.", schema: {type: boolean}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: Several ids have that part
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                ambiguous_id: {$ref: "#/components/examples/ambiguous_id"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/batch:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: createBeads
+      tags: [beads]
+      summary: Create several beads, all or none
+      description: Each is created as by `createBead`. Wherever one names an id, it may name another of the batch by its `key`, in any order.
+      x-roles: [member, worker]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewBeads"}}}}
+      responses:
+        "200": {description: "The beads, in the order of the request", content: {application/json: {schema: {$ref: "#/components/schemas/CreatedBeads"}}}}
         "400": {$ref: "#/components/responses/InvalidEdgeReply"}
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
@@ -793,7 +1085,31 @@ paths:
       operationId: retryBead
       tags: [beads]
       summary: Give a failed bead its attempts back, or skip its wait for the next one
-      description: A `blocked` bead becomes `open`. For a parked or degraded epic, use `validateEpic`.
+      description: A `blocked` bead becomes `open`, a change that waits on a red branch is tested again, and one whose reviewer gave no answer is reviewed again. For a parked or degraded epic, use `validateEpic`.
+      x-roles: [member]
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_failed: {$ref: "#/components/examples/not_failed"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/retry-clean:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: retryBeadClean
+      tags: [beads]
+      summary: Retry a bead from the branch's tip, without the work that its attempts saved
+      description: A change of the bead's that is on its way is withdrawn.
       x-roles: [member]
       responses:
         "200": {$ref: "#/components/responses/BeadReply"}
@@ -834,6 +1150,214 @@ paths:
               examples:
                 not_running: {$ref: "#/components/examples/not_running"}
         "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/approve:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: approveBead
+      tags: [beads]
+      summary: Let a bead go that is held for approval, or its change
+      description: Only an admin approves a change to a protected path. A plan's id approves the whole plan. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+      x-roles: [member]
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_held: {$ref: "#/components/examples/not_held"}
+                plan_stale: {$ref: "#/components/examples/plan_stale"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/reject:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: rejectBead
+      tags: [beads]
+      summary: Send a bead's change back to a worker, or close a held bead, with a reason
+      description: A plan's id closes the beads that are held with it, or stops its planner. Rejecting it again with the same reason changes nothing.
+      x-roles: [member]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Rejection"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_held: {$ref: "#/components/examples/not_held"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/ask:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: askQuestion
+      tags: [beads]
+      summary: Have the calling worker's bead wait for an answer
+      description: Once the worker has exited, however it does, its work is kept and the bead is in the inbox as a `question`. No attempt is spent.
+      x-roles: [worker]
+      parameters:
+        - $ref: "#/components/parameters/idempotencyKeyParam"
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_a_worker: {$ref: "#/components/examples/not_a_worker"}
+                superseded: {$ref: "#/components/examples/superseded"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/answer:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: answerQuestion
+      tags: [beads]
+      summary: Answer a bead's question, and have it run again
+      description: The answer becomes a comment, which the next attempt finds in its bead file and its task.
+      x-roles: [member]
+      parameters:
+        - $ref: "#/components/parameters/idempotencyKeyParam"
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_held: {$ref: "#/components/examples/not_held"}
+                not_failed: {$ref: "#/components/examples/not_failed"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/nudge:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: nudgeBead
+      tags: [beads]
+      summary: Stop a bead's attempt, and start it again with a message
+      description: The peer is stopped gracefully, its work is kept, and no attempt is spent. The text becomes a comment, as an answer does.
+      x-roles: [member]
+      parameters:
+        - $ref: "#/components/parameters/idempotencyKeyParam"
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_running: {$ref: "#/components/examples/not_running"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/task:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: previewTask
+      tags: [beads]
+      summary: The task that a coder would be given for a bead
+      description: It is that of the bead's running attempt, or else of its next one. It lacks what only a checkout can tell, such as the files in conflict.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: kind, in: query, description: "`work`, `review`, `validate` or `plan`. Left out, it is what the bead needs next.", schema: {type: string}}
+      responses:
+        "200": {description: The task, content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                bad_template: {$ref: "#/components/examples/bad_template"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/files:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: listBeadFiles
+      tags: [beads]
+      summary: Which peers hold a bead's files
+      description: |
+        A closed bead's files are those of the attempt that closed it, and an open bead's are its latest attempt's. A matrix has a folder for each child.
+        An attempt that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+      x-roles: [member, reader, worker]
+      parameters:
+        - $ref: "#/components/parameters/attemptParam"
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/FileFolderPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoAttemptReply"}
+        "409": {$ref: "#/components/responses/FilesGoneReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/files/archive:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: getBeadArchive
+      tags: [beads]
+      summary: Download all of a bead's files
+      description: It holds the folders that `listBeadFiles` lists.
+      x-roles: [member, reader, worker]
+      x-transfer: true
+      parameters:
+        - $ref: "#/components/parameters/attemptParam"
+      responses:
+        "200": {description: A tar archive, content: {application/x-tar: {schema: {type: string, format: binary}, example: "(the archive)"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoAttemptReply"}
+        "409": {$ref: "#/components/responses/FilesGoneReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1016,6 +1540,296 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /projects/{project}/plans:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: createPlan
+      tags: [plans]
+      summary: Have the planner turn documents into beads
+      description: |
+        It queues the planner, even while dispatch is off or paused, and replies at once. Read the plan until its state is no longer `planning`.
+        Its beads are stored all or none, and held until the plan's id is approved as a bead's would be.
+        If the same text has a plan that did not fail and was not rejected, the reply is that plan, and no planner runs.
+      x-roles: [member]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/PlanRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/PlanReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                no_planner: {$ref: "#/components/examples/no_planner"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/replans:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: createReplan
+      tags: [plans]
+      summary: Have the planner propose changes to open beads' types, footprints and edges
+      description: It is a plan like any other, except that nothing changes until it is approved. If one of the same beads is being made, the reply is that one.
+      x-roles: [member]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ReplanRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/PlanReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                no_planner: {$ref: "#/components/examples/no_planner"}
+                not_open: {$ref: "#/components/examples/not_open"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/plans/{id}:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: getPlan
+      tags: [plans]
+      summary: A plan or a replan, with what its planner proposed
+      description: Its id is also that of a bead, which is listed only for `type=heddle:plan`. The routes that approve, reject, retry and explain a bead take it.
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {$ref: "#/components/responses/PlanReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project or plan
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                plan_not_found: {$ref: "#/components/examples/plan_not_found"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/changes:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: listChanges
+      tags: [landing]
+      summary: List changes, oldest first
+      description: Each attempt that left its checkout changed has one, whether or not it succeeded.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: bead, in: query, description: Keep this bead's changes., schema: {type: string}}
+        - {name: state, in: query, description: "Keep changes in this state, or in any of several with commas between.", schema: {type: string}}
+        - {name: newestFirst, in: query, description: Reverse the order., schema: {type: boolean}}
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/ChangePage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/changes/{change}:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/changeParam"]
+    get:
+      operationId: getChange
+      tags: [landing]
+      summary: Read one change, with its files
+      description: The output of each of its `runs` is the log of that peer.
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {description: The change, content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project or change
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                change_not_found: {$ref: "#/components/examples/change_not_found"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/changes/{change}/diff:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/changeParam"]
+    get:
+      operationId: getChangeDiff
+      tags: [landing]
+      summary: What a change does to the commit that its worker started from
+      description: A diff of over 4 MiB is cut short, and its last line says so.
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {description: A unified diff, content: {text/plain: {schema: {type: string, format: binary}, example: "diff --git a/a.txt b/a.txt\n"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project or change
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                change_not_found: {$ref: "#/components/examples/change_not_found"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/changes/{change}/approve:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/changeParam"]
+    post:
+      operationId: approveChange
+      tags: [landing]
+      summary: Approve this change and no other
+      description: As `approveBead`, but it is refused once the change has been withdrawn or sent back.
+      x-roles: [member]
+      responses:
+        "200": {description: The change, content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project or change
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                change_not_found: {$ref: "#/components/examples/change_not_found"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_held: {$ref: "#/components/examples/not_held"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/changes/{change}/reject:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/changeParam"]
+    post:
+      operationId: rejectChange
+      tags: [landing]
+      summary: Send this change and no other back to a worker
+      description: It spends no attempt.
+      x-roles: [member]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Rejection"}}}}
+      responses:
+        "200": {description: The change, content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project or change
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                change_not_found: {$ref: "#/components/examples/change_not_found"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_held: {$ref: "#/components/examples/not_held"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/branch:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getBranch
+      tags: [landing]
+      summary: The branch as a host last saw it, and the changes on their way to it
+      description: It asks no host to look. `fetchBranch` does.
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {description: The branch, content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                no_repository: {$ref: "#/components/examples/no_repository"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/branch/fetch:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: fetchBranch
+      tags: [landing]
+      summary: Have a host look at the remote now
+      description: The reply waits up to ten seconds for that, and is `stale` if no host has looked by then. Hosts that could not reach the remote try again at once.
+      x-roles: [member]
+      responses:
+        "200": {description: The branch, content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                no_repository: {$ref: "#/components/examples/no_repository"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/branch/catch-up:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: catchUpBranch
+      tags: [landing]
+      summary: Merge the remote's HEAD into the branch, through the gate
+      description: |
+        It files a chore whose change is that merge. If the merge conflicts or fails the gate, the chore goes to a worker.
+        While one such chore is not closed, it is returned and no other is filed. If no host can look at the remote now, the chore closes once one finds nothing to merge.
+      x-roles: [member]
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                no_repository: {$ref: "#/components/examples/no_repository"}
+                not_behind: {$ref: "#/components/examples/not_behind"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /agents:
     get:
       operationId: listAgents
@@ -1128,6 +1942,75 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /agents/{agent}/work:
+    parameters: [$ref: "#/components/parameters/agentParam"]
+    post:
+      operationId: saveWork
+      tags: [agents]
+      summary: Record the commit that was made of a worker's checkout
+      description: It comes before the report of that peer's end. Repeating it changes nothing.
+      x-roles: [agent]
+      x-max-body-mib: 16
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SavedWork"}}}}
+      responses:
+        "204": {description: Recorded}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoPeerReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents/{agent}/git-tasks/{task}/start:
+    parameters: [$ref: "#/components/parameters/agentParam", $ref: "#/components/parameters/taskParam"]
+    post:
+      operationId: startGitTask
+      tags: [agents]
+      summary: Learn what a git task of the assignment is to do
+      description: It may be called again, as after a restart, and may then say something else.
+      x-roles: [agent]
+      responses:
+        "200": {description: The task, content: {application/json: {schema: {$ref: "#/components/schemas/GitTask"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: The agent has no such task, or no longer
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                task_not_found: {$ref: "#/components/examples/task_not_found"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents/{agent}/git-tasks/{task}/finish:
+    parameters: [$ref: "#/components/parameters/agentParam", $ref: "#/components/parameters/taskParam"]
+    post:
+      operationId: finishGitTask
+      tags: [agents]
+      summary: Report what a git task found and did
+      description: It ends the task, which must have been started. A repeat gets 404.
+      x-roles: [agent]
+      x-max-body-mib: 16
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/GitTaskResult"}}}}
+      responses:
+        "204": {description: Recorded}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: The agent has no such task, or no longer
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                task_not_found: {$ref: "#/components/examples/task_not_found"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /agents/{agent}/capacity:
     parameters: [$ref: "#/components/parameters/agentParam"]
     put:
@@ -1203,7 +2086,16 @@ paths:
         "400": {$ref: "#/components/responses/InvalidReply"}
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
-        "404": {$ref: "#/components/responses/NoRunReply"}
+        "404":
+          description: There is no such project, bead, agent or run
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                bead_not_found: {$ref: "#/components/examples/bead_not_found"}
+                agent_not_found: {$ref: "#/components/examples/agent_not_found"}
+                run_not_found: {$ref: "#/components/examples/run_not_found"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1242,18 +2134,81 @@ paths:
     get:
       operationId: getPeerLogs
       tags: [peers]
-      summary: The last mebibyte of a peer's output, as it printed it
-      description: Output arrives with the agent's reports, with the values of secrets masked. A log that has outlived its retention reads as empty.
+      summary: A peer's output, as it printed it
+      description: "Output arrives with the agent's reports, with the values of secrets masked. The last 128 MiB are kept. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so."
       x-roles: [member, reader, worker, run-peer]
       parameters:
         - {name: follow, in: query, description: Keep streaming until the peer has ended., schema: {type: boolean}}
         - {name: tail, in: query, description: Start this many lines from the end., schema: {type: integer, minimum: 1}}
+        - {name: tailBytes, in: query, description: "Start at most this many bytes from the end, with a whole line if one fits.", schema: {type: integer, format: int64, minimum: 1}}
       responses:
         "200": {description: Standard output and error together, content: {text/plain: {schema: {type: string, format: binary}, example: "all 12 tests pass\n"}}}
         "400": {$ref: "#/components/responses/InvalidReply"}
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoPeerReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /peers/{peer}/files:
+    parameters: [$ref: "#/components/parameters/peerParam"]
+    get:
+      operationId: listPeerFiles
+      tags: [peers]
+      summary: List the files that a peer left, by path
+      description: They are what its `HEDDLE_OUTPUT_DIR` held when it ended, however it ended.
+      x-roles: [member, reader, worker, run-peer]
+      parameters:
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/KeptFilePage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoPeerReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /peers/{peer}/files/content:
+    parameters: [$ref: "#/components/parameters/peerParam"]
+    get:
+      operationId: getPeerFile
+      tags: [peers]
+      summary: Download one of the files that a peer left
+      description: It is always an attachment of no known type. Its `ETag` is its SHA-256.
+      x-roles: [member, reader, worker, run-peer]
+      x-transfer: true
+      parameters:
+        - {name: path, in: query, required: true, description: "The file's path, as it is listed.", schema: {type: string}, example: report.txt}
+        - {name: Range, in: header, description: "One range of bytes, such as `bytes=1024-`, to go on with a download.", schema: {type: string}}
+      responses:
+        "200": {description: The file, content: {application/octet-stream: {schema: {type: string, format: binary}, example: "hello\n"}}}
+        "206": {description: The range that was asked for, content: {application/octet-stream: {schema: {type: string, format: binary}, example: "hello\n"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoFileReply"}
+        "409": {$ref: "#/components/responses/FilesGoneReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /peers/{peer}/files/archive:
+    parameters: [$ref: "#/components/parameters/peerParam"]
+    get:
+      operationId: getPeerArchive
+      tags: [peers]
+      summary: Download all the files that a peer left
+      description: It holds only plain files, with relative paths.
+      x-roles: [member, reader, worker, run-peer]
+      x-transfer: true
+      responses:
+        "200": {description: A tar archive, content: {application/x-tar: {schema: {type: string, format: binary}, example: "(the archive)"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoPeerReply"}
+        "409": {$ref: "#/components/responses/FilesGoneReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1276,6 +2231,174 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
               examples:
                 not_a_worker: {$ref: "#/components/examples/not_a_worker"}
+                files_deleted: {$ref: "#/components/examples/files_deleted"}
+                files_elsewhere: {$ref: "#/components/examples/files_elsewhere"}
+                files_unsupported: {$ref: "#/components/examples/files_unsupported"}
+                results_too_large: {$ref: "#/components/examples/results_too_large"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /task:
+    post:
+      operationId: getTask
+      tags: [peers]
+      summary: What the calling coder gets on its standard input
+      description: agentd fetches it with the peer's own token, just before creating the peer. It changes nothing.
+      x-roles: [worker]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TaskRequest"}}}}
+      responses:
+        "200": {description: The task, content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_a_worker: {$ref: "#/components/examples/not_a_worker"}
+                superseded: {$ref: "#/components/examples/superseded"}
+                bad_template: {$ref: "#/components/examples/bad_template"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /checkout:
+    get:
+      operationId: getCheckout
+      tags: [peers]
+      summary: What the calling worker's checkout is made of
+      description: agentd fetches it with the peer's own token, if the peer's spec has `checkout`.
+      x-roles: [worker]
+      responses:
+        "200": {description: The checkout, content: {application/json: {schema: {$ref: "#/components/schemas/Checkout"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_a_worker: {$ref: "#/components/examples/not_a_worker"}
+                no_repository: {$ref: "#/components/examples/no_repository"}
+                superseded: {$ref: "#/components/examples/superseded"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /parts/missing:
+    post:
+      operationId: findMissingParts
+      tags: [storage]
+      summary: Which of these parts must be sent
+      description: The others are stored, and stay so for long enough to make a set of them.
+      x-roles: [agent]
+      x-transfer: true
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/PartList"}}}}
+      responses:
+        "200": {description: The parts that are not stored, content: {application/json: {schema: {$ref: "#/components/schemas/PartList"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /parts/{digest}:
+    parameters:
+      - {name: digest, in: path, required: true, description: The SHA-256 of the part's content., schema: {type: string}}
+    put:
+      operationId: putPart
+      tags: [storage]
+      summary: Store a part of a file
+      description: A file is cut into parts of 4 MiB, of which the last may be shorter. The request needs a `Content-Length`. Content that does not match the digest is refused.
+      x-roles: [agent]
+      x-transfer: true
+      x-max-body-mib: 4
+      x-streamed-body: true
+      requestBody: {required: true, content: {application/octet-stream: {schema: {type: string, format: binary}, example: "hello\n"}}}
+      responses:
+        "204": {description: It is stored}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    get:
+      operationId: getPart
+      tags: [storage]
+      summary: The content of a part
+      description: A file is its parts, joined in the order that its set lists them. Check each against its digest.
+      x-roles: [agent]
+      x-transfer: true
+      responses:
+        "200": {description: The content, content: {application/octet-stream: {schema: {type: string, format: binary}, example: "hello\n"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such part
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                part_not_found: {$ref: "#/components/examples/part_not_found"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /file-sets:
+    post:
+      operationId: createFileSet
+      tags: [storage]
+      summary: Store a list of files whose parts are stored
+      description: The same files always get the same id. A set that no worker, peer or run comes to use is deleted.
+      x-roles: [agent]
+      x-transfer: true
+      x-max-body-mib: 12
+      x-streamed-body: true
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewFileSet"}}}}
+      responses:
+        "200": {description: The set, content: {application/json: {schema: {$ref: "#/components/schemas/FileSetSummary"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                parts_missing: {$ref: "#/components/examples/parts_missing"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /file-sets/{set}:
+    parameters:
+      - {name: set, in: path, required: true, description: The set's id., schema: {type: string}}
+    get:
+      operationId: getFileSet
+      tags: [storage]
+      summary: List a set's files with their parts, by path
+      description: A set never changes, since its id is a digest of this list. It is gone once nothing uses it.
+      x-roles: [agent]
+      x-max-at-once: 8
+      parameters: [$ref: "#/components/parameters/limitParam", $ref: "#/components/parameters/afterParam"]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/StoredFilePage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such set
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                file_set_not_found: {$ref: "#/components/examples/file_set_not_found"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1298,9 +2421,9 @@ paths:
       operationId: startRun
       tags: [runs]
       summary: Start a scenario
-      description: "The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause."
+      description: "The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with all its `mistakes`."
       x-streamed-body: true
-      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      parameters: [$ref: "#/components/parameters/seedParam", $ref: "#/components/parameters/idempotencyKeyParam"]
       requestBody: {$ref: "#/components/requestBodies/ScenarioBody"}
       responses:
         "202": {$ref: "#/components/responses/RunReply"}
@@ -1330,6 +2453,29 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /runs/{run}/timeline:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    get:
+      operationId: getRunTimeline
+      tags: [runs]
+      summary: Read a run's population over time, and its peers by agent
+      description: The reply's size is bounded, whatever the run's. To see more of a large run, narrow it to a period, a group or an agent.
+      x-roles: [member, reader]
+      parameters:
+        - {name: fromMs, in: query, description: "The period's start, in milliseconds since the run's; 0 if left out.", schema: {type: integer, format: int64, minimum: 0}}
+        - {name: toMs, in: query, description: The period's end; the run's if left out., schema: {type: integer, format: int64, minimum: 1}}
+        - {name: group, in: query, description: Count only this group's peers., schema: {type: string}}
+        - {name: agent, in: query, description: Count only this agent's peers., schema: {type: string}}
+        - {name: agentsAfter, in: query, description: List the agents whose ids come after this one., schema: {type: string}}
+      responses:
+        "200": {description: The period, content: {application/json: {schema: {$ref: "#/components/schemas/Timeline"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /runs/{run}:
     parameters: [$ref: "#/components/parameters/runParam"]
     get:
@@ -1344,6 +2490,114 @@ paths:
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}/files:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    get:
+      operationId: listRunFiles
+      tags: [runs]
+      summary: List the peers of a run that left files
+      description: A peer that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+      x-roles: [member, reader, run-peer]
+      parameters:
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/FileFolderPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}/files/archive:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    get:
+      operationId: getRunArchive
+      tags: [runs]
+      summary: Download all the files that a run's peers left
+      description: It holds the folders that `listRunFiles` lists.
+      x-roles: [member, reader, run-peer]
+      x-transfer: true
+      responses:
+        "200": {description: A tar archive, content: {application/x-tar: {schema: {type: string, format: binary}, example: "(the archive)"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "409": {$ref: "#/components/responses/FilesGoneReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}/scenario:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    get:
+      operationId: getRunScenario
+      tags: [runs]
+      summary: Read what a run ran, with its seed
+      description: |
+        An admin can post the reply to `startRun` as it is. For anyone else the values of each peer's `env` and `files` are `(hidden)`,
+        and a scenario with such a value is refused.
+      x-roles: [member, reader]
+      responses:
+        "200": {description: The scenario, content: {application/json: {schema: {$ref: "#/components/schemas/Scenario"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}/export:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    get:
+      operationId: exportRun
+      tags: [runs]
+      summary: A run's peers or phases, as JSON lines or CSV
+      description: |
+        A peer's line is a Peer, with the `phaseName` of its join. A phase's has `runId`, `phase`, `name`, `action`, `group`, `summary`, `state`, `startedAt` and `endedAt`.
+        The reply is streamed, and the connection is broken if it cannot be finished.
+      x-roles: [member, reader]
+      parameters:
+        - {name: format, in: query, description: "`jsonl` if left out.", schema: {type: string, enum: [jsonl, csv]}}
+        - {name: rows, in: query, description: "What each line is about. `peers` if left out.", schema: {type: string, enum: [peers, phases]}}
+      responses:
+        "200":
+          description: One line for each, oldest first. CSV starts with the names of its columns.
+          content:
+            application/x-ndjson:
+              schema: {type: string, format: binary}
+              example: '{"id":"41","runId":"7","group":"workers","index":0,"phase":1,"agentId":"lab-3","state":"running","desired":"run","ready":true,"reservedAt":"2030-01-31T09:10:00Z"}'
+            text/csv:
+              schema: {type: string, format: binary}
+              example: |
+                runId,phase,name,action,group,summary,state,startedAt,endedAt
+                7,1,warm-up,join,workers,join 75 to workers,active,2030-01-31T09:00:00.000000Z,
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}/rerun:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    post:
+      operationId: rerunRun
+      tags: [runs]
+      summary: Start a run's scenario again
+      description: The new run has the same phases, seed and uploaded files. The earlier run is not changed, and may still be going.
+      parameters: [$ref: "#/components/parameters/seedParam", $ref: "#/components/parameters/idempotencyKeyParam"]
+      responses:
+        "202": {$ref: "#/components/responses/RunReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "409": {$ref: "#/components/responses/KeyReusedReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1371,10 +2625,14 @@ paths:
       description: |
         With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
         A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+        With `kind`, a page may be short or empty and still have a `next`.
       x-roles: [member, reader, worker]
       parameters:
         - {name: project, in: query, description: Keep this project's events., schema: {type: string}}
+        - {name: last, in: query, description: "Skip all but this many of the latest events. Leave it out for the following pages. `Last-Event-ID` overrides it.", schema: {type: integer, minimum: 1, maximum: 1000000000}}
         - {name: bead, in: query, description: Keep this bead's events. Needs `project`., schema: {type: string}}
+        - {name: kind, in: query, description: "Keep events of any of these kinds. Repeat it, or put commas between them. One that does not exist is refused.", schema: {type: array, items: {type: string}}}
+        - {name: run, in: query, description: Keep this run's events., schema: {type: string}}
         - {name: after, in: query, description: "A cursor, or `now` to skip the past.", schema: {type: string}}
         - {name: Last-Event-ID, in: header, description: Takes the place of `after` when a stream resumes., schema: {type: string}}
         - $ref: "#/components/parameters/limitParam"
@@ -1391,6 +2649,7 @@ paths:
         "400": {$ref: "#/components/responses/InvalidReply"}
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
         "409":
           description: The present state does not allow it
           content:
@@ -1398,6 +2657,90 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
               examples:
                 cursor_pruned: {$ref: "#/components/examples/cursor_pruned"}
+                cursor_unknown: {$ref: "#/components/examples/cursor_unknown"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /webhooks:
+    get:
+      operationId: listWebhooks
+      tags: [webhooks]
+      summary: List webhooks, without their secrets
+      description: They are in the order of their ids. Each says how its deliveries are going.
+      parameters: [$ref: "#/components/parameters/limitParam", $ref: "#/components/parameters/afterParam"]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/WebhookPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    post:
+      operationId: createWebhook
+      tags: [webhooks]
+      summary: Subscribe a URL to the events that follow
+      description: |
+        Each event is posted to the URL at least once, signed as [Standard Webhooks](https://www.standardwebhooks.com) describes.
+        Its body is `{"type": KIND, "timestamp": TIME, "data": EVENT}`, and its `webhook-id` is the same for every try.
+        Only a status from 200 to 299, within 10 s, is a success. Redirects are not followed. This reply is the one place that shows the secret.
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewWebhook"}}}}
+      responses:
+        "201": {description: The webhook, content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project, or the webhook that this key made has been removed
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                webhook_not_found: {$ref: "#/components/examples/webhook_not_found"}
+        "409":
+          description: There are too many webhooks, or the key is taken
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                too_many_webhooks: {$ref: "#/components/examples/too_many_webhooks"}
+                idempotency_key_reused: {$ref: "#/components/examples/idempotency_key_reused"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /webhooks/{webhook}:
+    parameters:
+      - {name: webhook, in: path, required: true, description: The webhook's id., schema: {type: string}}
+    delete:
+      operationId: deleteWebhook
+      tags: [webhooks]
+      summary: Remove a webhook
+      description: The events that wait for it go with it. A call that is under way may still arrive.
+      responses:
+        "204": {description: Removed}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoWebhookReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /webhooks/{webhook}/test:
+    parameters:
+      - {name: webhook, in: path, required: true, description: The webhook's id., schema: {type: string}}
+    post:
+      operationId: testWebhook
+      tags: [webhooks]
+      summary: Post a test event to a webhook, and say how that went
+      description: The event's kind is `webhook.test`, and it is tried once. If the receiver takes it, all that waits for a retry is due at once.
+      responses:
+        "200": {description: How the call went, content: {application/json: {schema: {$ref: "#/components/schemas/WebhookTest"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoWebhookReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1531,15 +2874,21 @@ components:
     beadParam: {name: id, in: path, required: true, description: The bead's whole id., schema: {type: string}}
     agentParam: {name: agent, in: path, required: true, description: The agent's id., schema: {type: string}}
     peerParam: {name: peer, in: path, required: true, description: The peer's id., schema: {type: string}}
+    changeParam: {name: change, in: path, required: true, description: The change's id., schema: {type: string}}
+    taskParam: {name: task, in: path, required: true, description: The git task's id., schema: {type: string}}
+    seedParam: {name: seed, in: query, description: Takes the place of the scenario's seed., schema: {type: integer, format: int64}, x-go-type-skip-optional-pointer: false}
     runParam: {name: run, in: path, required: true, description: The run's id., schema: {type: string}}
+    attemptParam: {name: attempt, in: query, description: Take the files of the attempt with this number., schema: {type: integer, minimum: 1}}
     limitParam: {name: limit, in: query, description: The most items on a page; 100 if left out., schema: {type: integer, minimum: 1, maximum: 1000}}
     afterParam: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
     labelParam: {name: label, in: query, description: Keep beads with all of these labels., schema: {type: array, items: {type: string}}}
     labelAnyParam: {name: labelAny, in: query, description: Keep beads with any of these labels., schema: {type: array, items: {type: string}}}
-    typeParam: {name: type, in: query, description: Keep beads of this type., schema: {type: string}}
+    typeParam: {name: type, in: query, description: "Keep beads of this type, or of any of several with commas between. One that is not known, and that no bead has, is refused.", schema: {type: string}}
     priorityParam: {name: priority, in: query, description: Keep beads of this priority., schema: {type: integer, minimum: 0, maximum: 4}}
     assigneeParam: {name: assignee, in: query, description: Keep beads with this assignee., schema: {type: string}}
     unassignedParam: {name: unassigned, in: query, description: Keep beads with no assignee., schema: {type: boolean}}
+    excludeLabelParam: {name: excludeLabel, in: query, description: Leave out beads with any of these labels., schema: {type: array, items: {type: string}}}
+    excludeTypeParam: {name: excludeType, in: query, description: "Leave out beads of this type, or of any of several with commas between.", schema: {type: string}}
     idempotencyKeyParam:
       name: Idempotency-Key
       in: header
@@ -1558,6 +2907,7 @@ components:
     BeadReply: {description: The bead, content: {application/json: {schema: {$ref: "#/components/schemas/Bead"}}}}
     BeadPageReply: {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/BeadPage"}}}}
     BeadIDsReply: {description: The beads affected, content: {application/json: {schema: {$ref: "#/components/schemas/BeadIDs"}}}}
+    PlanReply: {description: The plan, content: {application/json: {schema: {$ref: "#/components/schemas/PlanProposal"}}}}
     EpicReply: {description: The epic, content: {application/json: {schema: {$ref: "#/components/schemas/Epic"}}}}
     AgentReply: {description: The agent, content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}}
     PeerReply: {description: The peer, content: {application/json: {schema: {$ref: "#/components/schemas/Peer"}}}}
@@ -1625,6 +2975,31 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
           examples:
             peer_not_found: {$ref: "#/components/examples/peer_not_found"}
+    NoFileReply:
+      description: There is no such peer or file
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            peer_not_found: {$ref: "#/components/examples/peer_not_found"}
+            file_not_found: {$ref: "#/components/examples/file_not_found"}
+    NoAttemptReply:
+      description: There is no such project, bead or attempt
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            project_not_found: {$ref: "#/components/examples/project_not_found"}
+            bead_not_found: {$ref: "#/components/examples/bead_not_found"}
+            attempt_not_found: {$ref: "#/components/examples/attempt_not_found"}
+    FilesGoneReply:
+      description: Retention has deleted the files, or another controller has them
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            files_deleted: {$ref: "#/components/examples/files_deleted"}
+            files_elsewhere: {$ref: "#/components/examples/files_elsewhere"}
     NoRunReply:
       description: There is no such run
       content:
@@ -1632,6 +3007,13 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
           examples:
             run_not_found: {$ref: "#/components/examples/run_not_found"}
+    NoWebhookReply:
+      description: There is no such webhook
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            webhook_not_found: {$ref: "#/components/examples/webhook_not_found"}
     KeyReusedReply:
       description: The key is taken
       content:
@@ -1659,6 +3041,7 @@ components:
             timeout: {$ref: "#/components/examples/timeout"}
             too_many_uploads: {$ref: "#/components/examples/too_many_uploads"}
             too_many_streams: {$ref: "#/components/examples/too_many_streams"}
+            bucket_unavailable: {$ref: "#/components/examples/bucket_unavailable"}
     ProblemReply:
       description: Any other error
       content:
@@ -1671,7 +3054,7 @@ components:
   examples:
     invalid:
       summary: A parameter or the body is malformed, unknown or out of range
-      value: {title: Bad Request, status: 400, code: invalid, detail: "priority: number must be at most 4", field: [priority]}
+      value: {title: Bad Request, status: 400, code: invalid, detail: "priority: must be at most 4", field: [priority]}
     unknown_worker:
       summary: The project has no worker of that name
       value: {title: Bad Request, status: 400, code: unknown_worker, detail: 'epicValidation.worker: there is no worker "reviewer" (the project has default)', field: [epicValidation, worker]}
@@ -1690,26 +3073,72 @@ components:
     bead_not_found:
       summary: A bead that the request names does not exist, or was deleted
       value: {title: Not Found, status: 404, code: bead_not_found, detail: 'there is no bead "shop-9"'}
+    ambiguous_id:
+      summary: The typed text is a part of several ids
+      value: {title: Conflict, status: 409, code: ambiguous_id, detail: '"a1" is ambiguous: it is part of 2 ids',
+              candidates: [{id: shop-a1b, title: Write the server}, {id: shop-ka1, title: Write the client}], candidateCount: 2}
     agent_not_found:
       summary: The agent never registered, or was forgotten
       value: {title: Not Found, status: 404, code: agent_not_found, detail: 'there is no agent "lab-3"'}
     peer_not_found:
       summary: The peer never existed, or was pruned
       value: {title: Not Found, status: 404, code: peer_not_found, detail: 'there is no peer "41"'}
+    file_not_found:
+      summary: The peer left no file with that path
+      value: {title: Not Found, status: 404, code: file_not_found, detail: 'there is no file "report.txt"'}
+    attempt_not_found:
+      summary: The attempt was never made, or was pruned
+      value: {title: Not Found, status: 404, code: attempt_not_found, detail: 'there is no attempt "4"'}
+    files_deleted:
+      summary: Retention has deleted the files
+      value: {title: Conflict, status: 409, code: files_deleted, detail: "retention has deleted the files of shop-1; heddle rerun shop-1 makes them again"}
+    files_elsewhere:
+      summary: The bead was closed on another controller, which has its files
+      value: {title: Conflict, status: 409, code: files_elsewhere, detail: "the files of shop-1 are on the controller where it ran; heddle rerun shop-1 makes them here"}
+    files_unsupported:
+      summary: The bead has input files, and its peer's agentd is too old to fetch them
+      value: {title: Conflict, status: 409, code: files_unsupported, detail: "it needs the files of shop-1, and the agentd of lab-3 is too old to fetch them"}
+    results_too_large:
+      summary: The results of a matrix that the bead waits for are too large for a bead file
+      value: {title: Conflict, status: 409, code: results_too_large, detail: "the outputs of train take more than 64 MiB"}
+    part_not_found:
+      summary: The part was never sent, or was deleted because no set has it
+      value: {title: Not Found, status: 404, code: part_not_found, detail: 'there is no part "5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"'}
+    file_set_not_found:
+      summary: The set was never stored, or was deleted because nothing uses it
+      value: {title: Not Found, status: 404, code: file_set_not_found, detail: 'there is no file set "3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c"'}
+    parts_missing:
+      summary: The set names parts that are not stored
+      value: {title: Conflict, status: 409, code: parts_missing, detail: "2 of the set's parts are not stored: send them first"}
+    bucket_unavailable:
+      summary: The bucket that holds files fails, or this replica is not set up for it
+      value: {title: Service Unavailable, status: 503, code: bucket_unavailable, detail: 'the bucket "results" cannot be used: Access Denied.'}
     run_not_found:
       summary: The run never existed, or was pruned
       value: {title: Not Found, status: 404, code: run_not_found, detail: 'there is no run "7"'}
+    webhook_not_found:
+      summary: No webhook has that id
+      value: {title: Not Found, status: 404, code: webhook_not_found, detail: there is no webhook with that id}
+    too_many_webhooks:
+      summary: The controller has as many webhooks as it may
+      value: {title: Conflict, status: 409, code: too_many_webhooks, detail: "a controller may have 100 webhooks: remove one first"}
     token_not_found:
       summary: No token has that id
-      value: {title: Not Found, status: 404, code: token_not_found, detail: no token has that id; the list of tokens shows their ids}
+      value: {title: Not Found, status: 404, code: token_not_found, detail: there is no token with that id}
     idempotency_key_reused:
       summary: The Idempotency-Key was used for another request
       value: {title: Conflict, status: 409, code: idempotency_key_reused, detail: this Idempotency-Key was used for a different request}
     project_busy:
       summary: One of the project's peers still holds a slot
       value: {title: Conflict, status: 409, code: project_busy, detail: "project shop has peers that still hold slots (2): stop them, and wait for their removal"}
+    other_folder:
+      summary: The project is bound to another folder than the plan's
+      value: {title: Conflict, status: 409, code: other_folder, detail: "project shop belongs to the folder /srv/shop on lab-1"}
+    namesake_running:
+      summary: A bead must get another id, and has a peer
+      value: {title: Conflict, status: 409, code: namesake_running, detail: "line 4: shop-1.2 is the id of two beads. The one stored here must be renamed, and a peer is working on it: sync again when that has ended"}
     dispatch_leased:
-      summary: The current lease has another `only`
+      summary: The current lease has another `only`, or is for the run of another plan's file
       value: {title: Conflict, status: 409, code: dispatch_leased, detail: "another run is dispatching shop-1, until 2030-01-31T09:00:30Z unless it renews that"}
     bead_exists:
       summary: A bead has that id, or had it and was deleted
@@ -1747,6 +3176,36 @@ components:
     not_failed:
       summary: The bead is neither `blocked` nor `open`, or is a parked or degraded epic
       value: {title: Conflict, status: 409, code: not_failed, detail: "shop-2 is closed, so there is nothing to retry"}
+    change_not_found:
+      summary: The change never existed, or was pruned
+      value: {title: Not Found, status: 404, code: change_not_found, detail: 'there is no change "7"'}
+    task_not_found:
+      summary: The git task is finished, or was given to another agent
+      value: {title: Not Found, status: 404, code: task_not_found, detail: 'there is no task "12"'}
+    no_repository:
+      summary: The project's settings have no repository
+      value: {title: Conflict, status: 409, code: no_repository, detail: "project shop has no repository: add one to heddle.yaml"}
+    not_behind:
+      summary: There is nothing to merge
+      value: {title: Conflict, status: 409, code: not_behind, detail: "heddle has all that main has, so there is nothing to merge"}
+    bad_template:
+      summary: The project's template fails on this bead
+      value: {title: Conflict, status: 409, code: bad_template, detail: "templates.work: it gives a task that is over the limit of 1 MiB"}
+    not_held:
+      summary: The bead does not wait for this decision
+      value: {title: Conflict, status: 409, code: not_held, detail: "shop-2 is not held, so there is nothing to reject: use heddle close"}
+    no_planner:
+      summary: No worker of the project makes plans
+      value: {title: Conflict, status: 409, code: no_planner, detail: "the project has no planner: name one of its workers with `planning: {worker: NAME}` in heddle.yaml"}
+    plan_not_found:
+      summary: The project has no plan with that id
+      value: {title: Not Found, status: 404, code: plan_not_found, detail: 'there is no plan "plan-7k2q"'}
+    plan_stale:
+      summary: A replan no longer fits the beads
+      value: {title: Conflict, status: 409, code: plan_stale, detail: 'the beads have changed since plan-7k2q was made, so none of it was applied: bead "shop-9" was deleted. Reject it, and plan again'}
+    not_ended:
+      summary: The item's cause is still there
+      value: {title: Conflict, status: 409, code: not_ended, detail: "agent:lab-3:offline cannot be dismissed: it leaves the inbox when its cause does"}
     not_running:
       summary: The bead has no peer, and is not waiting for one
       value: {title: Conflict, status: 409, code: not_running, detail: "shop-2 is closed, with no attempt to cancel"}
@@ -1777,6 +3236,9 @@ components:
     cursor_pruned:
       summary: Events after the cursor have outlived their retention
       value: {title: Conflict, status: 409, code: cursor_pruned, detail: "events after 812.0 have been pruned: leave out the cursor to start from the oldest that is kept"}
+    cursor_unknown:
+      summary: The cursor lies beyond the last event, as after a restore
+      value: {title: Conflict, status: 409, code: cursor_unknown, detail: "812.0 lies beyond the last event: leave out the cursor, or use now"}
     not_a_session:
       summary: The caller is a token, not a session
       value: {title: Conflict, status: 409, code: not_a_session, detail: "this is a token, not a session: revoke it to end it"}
@@ -1787,8 +3249,8 @@ components:
       summary: A fault of the controller's own
       value: {title: Internal Server Error, status: 500, code: internal, detail: the controller failed; its log has the cause}
     database_unavailable:
-      summary: The controller cannot reach PostgreSQL
-      value: {title: Service Unavailable, status: 503, code: database_unavailable, detail: "the controller cannot use its database just now: try again"}
+      summary: The controller cannot reach PostgreSQL, or PostgreSQL takes no writes
+      value: {title: Service Unavailable, status: 503, code: database_unavailable, detail: "the controller cannot use its database just now: the database is read-only"}
     busy:
       summary: A long change holds a lock, or the replica is at `x-max-at-once`
       value: {title: Service Unavailable, status: 503, code: busy, detail: "a long change, such as an import, holds what this request needs: try again"}
@@ -1813,6 +3275,25 @@ components:
         code: {type: string, description: Stable; for programs. More may come.}
         detail: {type: string, description: Names the cause; for people.}
         field: {type: array, items: {type: string}, description: The keys and indexes that lead to the part of the body at fault. `detail` then starts with them.}
+        candidates: {type: array, items: {$ref: "#/components/schemas/Candidate"}, description: "From `resolveBead`: up to ten beads that may have been meant. Near ids come nearest first."}
+        candidateCount: {type: integer, description: How many such beads there are in all.}
+        mistakes: {type: array, items: {$ref: "#/components/schemas/Mistake"}, description: "For a scenario: its first 50 mistakes, by line. `detail` has a line for each."}
+        mistakeCount: {type: integer, description: How many mistakes were found in all.}
+
+    Mistake:
+      type: object
+      required: [line, detail]
+      properties:
+        line: {type: integer, description: From 1.}
+        field: {type: array, items: {type: string}, description: The keys and indexes that lead to the part at fault.}
+        detail: {type: string, description: "Names the cause, without the line or the field."}
+
+    Candidate:
+      type: object
+      required: [id, title]
+      properties:
+        id: {type: string}
+        title: {type: string}
 
     Duration:
       type: string
@@ -1835,46 +3316,72 @@ components:
 
     # Projects
 
+    # The schemas of heddle.yaml and of scenarios, and docs/settings.md, are generated from Settings, NewBead, Scenario and what
+    # they refer to. Each property there needs a description, whose last sentence may be "Default: ...". A $ref can have none, so
+    # its parent's description may have a paragraph for it that starts "`name`: ".
     Settings:
       type: object
-      description: What runs the beads of a project, and when. `heddle.yaml` holds the same.
+      description: What runs the beads of a project, and when. `heddle.yaml` has the same keys.
       additionalProperties: false
       properties:
-        prefix: {type: string, description: "Starts the ids of new beads. Left out, it is the prefix of the first file imported, else the project's name."}
+        prefix: {type: string, description: "The start of new beads' ids. Default: the prefix of the first imported file, else the project's name."}
         workers:
           type: object
-          description: What runs a bead. The label `worker:NAME` picks one; without it, `default` does.
+          description: The programs that run beads, by name. A bead labelled `worker:NAME` runs on that worker, and any other on `default`.
           additionalProperties: {$ref: "#/components/schemas/Worker"}
         dispatch: {$ref: "#/components/schemas/Dispatch"}
         epicValidation: {$ref: "#/components/schemas/EpicValidation"}
+        planning: {$ref: "#/components/schemas/Planning"}
+        repository: {$ref: "#/components/schemas/Repository"}
+        budget: {$ref: "#/components/schemas/Budget"}
+        prices: {type: object, additionalProperties: {$ref: "#/components/schemas/Price"}, description: "What tokens cost, by the name of a model or of a worker. A budget needs a price for each coder that reports only tokens."}
+        templates: {$ref: "#/components/schemas/Templates"}
       example: {workers: {default: {image: "example/coder:1", command: [./work], timeout: 30m}}, dispatch: {enabled: true, width: 8}}
 
     Worker:
       type: object
       description: |
-        What a peer runs, and where it may. With no `image` it is a host process.
-        `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
+        What a peer runs, and on which agents. With an `image` it is a container, and otherwise a host process.
+
+        `timeout`: How long it may run. Default: no limit.
+
+        `startTimeout`: How long creating and starting it may take. Default: no limit.
+
+        `idleTimeout`: It is stopped once it has printed nothing for this long. `0s` means no limit. Default: 30m for a coder, else no limit.
+
+        `stopGrace`: The time between the stop signal and SIGKILL. `0s` kills at once. Default: 30s for a coder, else 10s.
       additionalProperties: false
       properties:
-        image: {type: string}
-        command: {type: array, items: {type: string}, description: "The program and its arguments; no shell reads them. In a container it follows the image's entrypoint, as with `docker run`."}
-        entrypoint: {type: array, items: {type: string}, description: Containers only. Replaces the image's.}
-        env: {type: object, additionalProperties: {type: string}, description: "Stored in the database: put what is confidential in `secrets`."}
-        secrets: {type: array, items: {type: string}, description: Names of variables that the agent takes from its own environment.}
-        workdir: {type: string, description: The folder that it starts in.}
+        coder: {type: string, description: "The coding tool to run: `claude`, `codex` or `gemini`, to which Heddle gives its flags and the task. `plain` is any `command` that reads the task on standard input and prints its answer."}
+        model: {type: string, description: "The model that a coder asks for. For any worker, it also names the entry of `prices` that applies. Default: the tool's own."}
+        unconfined: {type: boolean, description: "Lets a coder that is a host process bypass its tool's safety prompts. A bead's text can then do whatever the host's user can. Default: `false`."}
+        retryWorker: {type: string, description: "Another worker, such as a stronger model, that makes a bead's last attempt."}
+        image: {type: string, description: "The container's image. Without one, the worker is a host process."}
+        command: {type: array, items: {type: string}, description: "The program and its arguments, which no shell reads. In a container it follows the image's entrypoint. For a coder it replaces the tool's name, and Heddle's flags follow it."}
+        entrypoint: {type: array, items: {type: string}, description: Containers only. Replaces the image's entrypoint.}
+        env: {type: object, additionalProperties: {type: string}, description: "Environment variables. They are stored in the database, so put anything confidential in `secrets`."}
+        secrets: {type: array, items: {type: string}, description: Names of variables whose values come from the agent's host. The agent must list each in `HEDDLE_AGENT_SECRETS`.}
+        workdir: {type: string, description: "The folder that it starts in. With a checkout or an upload, a relative path is inside those files."}
+        upload: {type: array, items: {type: string}, description: "Files and folders to copy to where it starts, on any host. The CLI stores them and sets `uploadId`, without which they are refused."}
+        uploadId: {type: string, description: The stored file set that is copied to where it starts. The CLI sets this from `upload`.}
+        checkout: {type: boolean, x-go-type-skip-optional-pointer: false, description: "Whether it starts in a checkout of the project's repository. Default: true if there is a `repository`."}
         timeout: {$ref: "#/components/schemas/Duration"}
         startTimeout: {$ref: "#/components/schemas/Duration"}
+        idleTimeout: {$ref: "#/components/schemas/Duration"}
         stopGrace: {$ref: "#/components/schemas/Duration"}
-        user: {type: string, description: Containers only.}
-        network: {type: string, description: Containers only. A Docker network to join.}
-        cpus: {type: number, format: double, minimum: 0, description: Containers only.}
-        memory: {type: string, example: 512m, description: Containers only.}
-        mounts: {type: array, items: {$ref: "#/components/schemas/Mount"}, description: Containers only. Needs an agent that allows bind mounts.}
-        files: {type: object, additionalProperties: {type: string}, description: "Containers only. Text copied in before the start, by absolute path."}
+        user: {type: string, description: "Containers only. `USER` or `USER:GROUP`, as for `docker run`. A coder never runs as root. Default: the image's."}
+        network: {type: string, description: "Containers only. A Docker network, which must exist. `host` and `container:NAME` need an agent with `HEDDLE_AGENT_HOST_NETWORK`."}
+        cpus: {type: number, format: double, minimum: 0, description: "Containers only. A limit in CPUs, from 0.01. The host must have that many, but they are not reserved. Default: no limit."}
+        memory: {type: string, example: 512m, description: "Containers only. A limit such as `512m`, from `6m`. The host must have that much, but it is not reserved. Default: no limit."}
+        gpus: {type: integer, minimum: 0, description: "How many GPUs of one host each peer has to itself, up to 64. Default: `0`."}
+        shmSize: {type: string, example: 1g, description: "Containers only. The size of `/dev/shm`, such as `2g`. Default: the engine's, 64 MiB in Docker."}
+        capabilities: {type: array, items: {type: string}, description: "Containers only. The Linux capabilities that it keeps, such as `NET_ADMIN`. The agent must list each in `HEDDLE_AGENT_CAPABILITIES`. Default: none."}
+        mounts: {type: array, items: {$ref: "#/components/schemas/Mount"}, description: "Containers only. Bind mounts, which need an agent with `HEDDLE_AGENT_BIND_MOUNTS`."}
+        files: {type: object, additionalProperties: {type: string}, description: "Containers only. Text to copy in before the start, by absolute path outside the mounts. A file belongs to the worker's user, and is executable if it starts with `#!`."}
         healthCheck: {$ref: "#/components/schemas/HealthCheck"}
         placement: {$ref: "#/components/schemas/Placement"}
-        agentId: {type: string, description: Run on this agent only.}
-        agentLabels: {type: array, items: {type: string}, description: Run only on agents with all of these labels.}
+        agentId: {type: string, description: It runs only on this agent.}
+        agentLabels: {type: array, items: {type: string}, description: It runs only on agents that have all of these labels.}
 
     Mount:
       type: object
@@ -1883,42 +3390,80 @@ components:
       properties:
         source: {type: string, description: An absolute path on the host.}
         target: {type: string, description: An absolute path in the container.}
-        readOnly: {type: boolean}
+        readOnly: {type: boolean, description: "Keeps the container from writing there. Default: `false`."}
 
     HealthCheck:
       type: object
       additionalProperties: false
-      description: Containers only. Replaces the image's.
+      description: |
+        Containers only. Replaces the image's health check.
+
+        `interval`: The time between checks. Default: `1s`.
       required: [command]
       properties:
-        command: {type: array, items: {type: string}}
+        command: {type: array, items: {type: string}, description: "The program and its arguments, which run in the container. Exit 0 means healthy."}
         interval: {$ref: "#/components/schemas/Duration"}
 
     Placement:
       type: string
-      description: How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
+      description: "How an agent is chosen. `balanced` takes the least full, and `random` any with room. `single-agent`, for a scenario's join only, keeps each repeat on one agent. Default: `balanced`."
       enum: [balanced, random, single-agent]
 
     DispatchMode:
       type: string
-      description: "`rolling` (the default) refills a slot as soon as it frees; `wave` starts a batch and waits for all of it."
+      description: "`rolling` refills a slot as soon as it is free. `wave` starts a batch, and waits for all of it. Default: `rolling`."
       enum: [rolling, wave]
+
+    Folder:
+      type: object
+      description: Where a project's files are, and how to know another clone or worktree of them.
+      x-go-type-skip-optional-pointer: false
+      additionalProperties: false
+      required: [path]
+      properties:
+        host: {type: string, maxLength: 255}
+        path: {type: string, minLength: 1, maxLength: 4096}
+        subfolder: {type: string, maxLength: 4096, description: "Its path within its git repository. It is `/` if the folder is in none, and `roots` are those of the first repository that used the project."}
+        roots: {type: array, maxItems: 1000, items: {type: string, maxLength: 64}, description: The repository's commits that have no parent.}
+        remotes: {type: array, maxItems: 1000, items: {type: string, maxLength: 4096}, description: "The repository's remotes, without credentials."}
+
+    FolderBinding:
+      type: object
+      additionalProperties: false
+      required: [folder]
+      properties:
+        folder: {$ref: "#/components/schemas/Folder"}
+        replace: {type: boolean, description: Store it even if the project has another.}
+      example: {folder: {host: lab-1, path: /srv/shop}}
 
     Dispatch:
       type: object
-      description: How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
+      description: |
+        When ready beads are started, and how failures are retried.
+
+        `retryDelay`: The wait after a bead's first failure. It doubles with each further one, up to 10 minutes. Default: `5s`.
       additionalProperties: false
       properties:
-        enabled: {type: boolean, description: Dispatch without a lease; false if left out.}
+        enabled: {type: boolean, description: "Starts ready beads whenever the controller is up, and not only during `heddle run`. Default: `false`."}
         mode: {$ref: "#/components/schemas/DispatchMode"}
-        width: {type: integer, minimum: 1, description: "The most beads at once. Left out, the fleet is the bound."}
-        maxAttempts: {type: integer, minimum: 1, description: 3 if left out.}
+        width: {type: integer, minimum: 1, description: "The most beads that run at once. Validators, reviews and gates are not counted. Default: the fleet's capacity."}
+        maxAttempts: {type: integer, minimum: 1, description: "How many attempts a bead may spend before it fails and goes to the inbox. Default: `3`."}
         retryDelay: {$ref: "#/components/schemas/Duration"}
-        onLost: {type: string, enum: [retry, wait], description: "What becomes of an attempt on an agent that stays silent: retry it elsewhere (the default), or wait for the agent."}
-        pauseAfterFailures: {type: integer, minimum: 0, description: "Pause once attempts at this many different beads have failed in a row: 5 if left out, 0 for never.", x-go-type-skip-optional-pointer: false}
-        serialWithoutFootprint: {type: boolean, description: Run beads that have no footprint one at a time.}
-        areas: {type: object, additionalProperties: {type: array, items: {type: string}}, description: "The tokens that each `area:NAME` label writes."}
-        resources: {type: object, additionalProperties: {type: integer, minimum: 1}, description: "The units of each `res:KIND`; 1 if not listed."}
+        onLost: {type: string, enum: [retry, wait], description: "What becomes of an attempt whose host stays silent. `retry` starts it elsewhere, and `wait` keeps it until the host returns or is forgotten. Default: `retry`."}
+        pauseAfterFailures: {type: integer, minimum: 0, description: "Pauses the project once this many different beads have failed with no success between. 0 never pauses. Default: `5`.", x-go-type-skip-optional-pointer: false}
+        followUps: {$ref: "#/components/schemas/FollowUpLimits"}
+        types: {type: array, minItems: 1, maxItems: 100, items: {type: string, maxLength: 255}, description: "The types of bead that are dispatched. Default: `[task, bug, chore]`."}
+        serialWithoutFootprint: {type: boolean, description: "Runs beads that have no footprint one at a time. Default: `false`."}
+        areas: {type: object, additionalProperties: {type: array, items: {type: string}}, description: The footprint tokens that each `area:NAME` label writes. An area that is not listed writes the token `NAME`.}
+        resources: {type: object, additionalProperties: {type: integer, minimum: 1}, description: "How many beads labelled `res:KIND` may run at once, by kind. A kind that is not listed allows 1."}
+
+    FollowUpLimits:
+      type: object
+      description: Limits on the beads that workers file, counted from one bead that a person filed. Beads past either limit are stored, and held for approval.
+      additionalProperties: false
+      properties:
+        depth: {type: integer, minimum: 0, description: "The most generations of follow-ups. Default: `3`.", x-go-type-skip-optional-pointer: false}
+        total: {type: integer, minimum: 0, description: "The most follow-ups in all generations. Default: `100`.", x-go-type-skip-optional-pointer: false}
 
     DispatchPatch:
       type: object
@@ -1931,11 +3476,19 @@ components:
 
     EpicValidation:
       type: object
+      description: How an epic is judged once its children have closed.
       additionalProperties: false
       properties:
-        worker: {type: string, description: "The validator. Left out, a complete epic waits for a verdict to be posted."}
-        maxRounds: {type: integer, minimum: 1, description: 2 if left out.}
-        docsUpdate: {type: boolean, description: Whether a passed epic gets a docs bead before it closes; true if left out., x-go-type-skip-optional-pointer: false}
+        worker: {type: string, description: "The worker that validates epics. Without one, an epic waits for a person's verdict."}
+        maxRounds: {type: integer, minimum: 1, description: "A failing verdict in this round, or a later one, parks the epic for a person. Default: `2`."}
+        docsUpdate: {type: boolean, description: "Whether an epic that passes gets a bead to update the docs before it closes. Default: `true`.", x-go-type-skip-optional-pointer: false}
+
+    Planning:
+      type: object
+      description: How designs are turned into beads.
+      additionalProperties: false
+      properties:
+        worker: {type: string, description: "The worker that writes plans. Default: the worker `default`, if that is a coder."}
 
     Project:
       type: object
@@ -1947,8 +3500,14 @@ components:
         workers: {type: object, additionalProperties: {$ref: "#/components/schemas/Worker"}}
         dispatch: {$ref: "#/components/schemas/Dispatch"}
         epicValidation: {$ref: "#/components/schemas/EpicValidation"}
+        planning: {$ref: "#/components/schemas/Planning"}
+        repository: {$ref: "#/components/schemas/Repository"}
+        budget: {$ref: "#/components/schemas/Budget"}
+        prices: {type: object, additionalProperties: {$ref: "#/components/schemas/Price"}, description: "For tools that report only tokens, by the name of a model or of a worker."}
+        templates: {$ref: "#/components/schemas/Templates"}
         pause: {$ref: "#/components/schemas/Pause"}
         lease: {$ref: "#/components/schemas/DispatchLease"}
+        folder: {$ref: "#/components/schemas/Folder"}
         createdAt: {type: string, format: date-time}
       example:
         {name: shop, prefix: shop, workers: {default: {image: "example/coder:1", command: [./work], timeout: 30m}},
@@ -1990,6 +3549,7 @@ components:
       properties:
         until: {type: string, format: date-time}
         only: {type: string, description: The bead whose family alone is dispatched.}
+        source: {type: string, description: The plan's file whose run holds it.}
 
     DispatchLeaseRequest:
       type: object
@@ -1999,19 +3559,38 @@ components:
       properties:
         ttl: {$ref: "#/components/schemas/Duration"}
         only: {type: string, description: Dispatch only this bead and its descendants.}
+        source: {type: string, maxLength: 2000, description: "The `source` of the run's plan. While the lease lasts, a plan from another cannot change the workers, or be `fresh`."}
       example: {ttl: 30s}
 
     Plan:
       type: object
+      description: "`folder` binds a project that has none, and is refused with `other_folder` if the project has another."
       additionalProperties: false
       properties:
         settings: {allOf: [$ref: "#/components/schemas/Settings"], x-go-type-skip-optional-pointer: false}
         issues: {type: string, description: "The text of a bd file, imported before `beads` are applied."}
         beads: {type: array, maxItems: 100000, items: {$ref: "#/components/schemas/NewBead"}, description: They may name each other in any order. One with no id is known by its title.}
+        source:
+          type: string
+          maxLength: 2000
+          description: |
+            Names the plan's file, as `HOST:PATH`. Beads that this source last applied, and now lacks, are withdrawn. Only the settings
+            that it states are changed, and those that it stated last time and has lost are reset.
+        file: {$ref: "#/components/schemas/PlanFile"}
+        folder: {$ref: "#/components/schemas/Folder"}
         fresh: {type: boolean, description: Delete the project first.}
         dryRun: {type: boolean, description: "Store nothing, and add a preview to the result."}
         only: {type: string, description: Narrow the preview to this bead and its descendants.}
       example: {beads: [{id: api, title: Design the API}, {id: server, title: Write the server, dependsOn: [api]}]}
+
+    PlanFile:
+      type: object
+      description: Tells copies of a plan's file from other plans. A copy that comes from the version which another last applied goes on from that one's record.
+      additionalProperties: false
+      properties:
+        name: {type: string, maxLength: 2000, description: "Its path, as every clone has it. Left out, it is the last part of `source`."}
+        version: {type: string, maxLength: 64, description: The id that git gives its content.}
+        earlier: {type: array, maxItems: 1000, items: {type: string, maxLength: 64}, description: The versions in its history.}
 
     PlanResult:
       type: object
@@ -2020,19 +3599,91 @@ components:
         created: {type: array, items: {type: string}, description: Ids of planned beads.}
         updated: {type: array, items: {type: string}, description: Ids of planned beads.}
         unchanged: {type: integer}
+        changes: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "For each of `updated`, the fields that changed."}
+        withdrawn: {type: array, items: {type: string}, description: "Ids of the beads that have left the plan, and are now `deferred`."}
+        restored: {type: array, items: {type: string}, description: Ids of the beads that are back in it.}
+        settings: {type: array, items: {type: string}, description: "Each setting that changed, in words."}
+        lost: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "With `fresh`: the first 1,000 beads, people's comments and edits, and memories that were stored, and that the plan lacks."}
+        lostCount: {type: integer}
         warnings: {type: array, items: {type: string}}
         import: {$ref: "#/components/schemas/ImportResult"}
         preview: {$ref: "#/components/schemas/Preview"}
+        stale: {allOf: [$ref: "#/components/schemas/Stale"], x-go-type-skip-optional-pointer: false, description: "For a dry run, if any bead would be stale."}
       example: {created: [server], updated: [], unchanged: 1, warnings: []}
 
     Preview:
       type: object
       x-go-type-skip-optional-pointer: false
-      description: What dispatch would do if every attempt succeeded and the fleet had room.
+      description: What dispatch would do if every attempt succeeded and the fleet had room, and enough GPUs.
       required: [waves, left]
       properties:
         waves: {type: array, items: {type: array, items: {$ref: "#/components/schemas/BeadNote"}}, description: "The beads that would start together, in order."}
         left: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The beads that would not run, with the reason."}
+
+    Audit:
+      type: object
+      required: [beads, findings, shape, reserved, touched]
+      properties:
+        beads: {type: integer, description: "How many live beads were audited. Ephemeral ones, and those of a type that is never ready, are left out."}
+        findings: {type: array, items: {$ref: "#/components/schemas/AuditFinding"}, description: "At most one of each kind, the worst first."}
+        shape: {$ref: "#/components/schemas/AuditShape"}
+        reserved: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The beads that have failed or ask a question, then those that people have claimed, kept for themselves or set aside."}
+        touched: {type: array, items: {$ref: "#/components/schemas/AuditChange"}, description: "The latest 200 landed changes, newest first."}
+      example: {beads: 1, findings: [], shape: {width: 1, waves: [[{id: shop-2, title: Write the server}]], chain: []}, reserved: [], touched: []}
+
+    AuditFinding:
+      type: object
+      description: One thing that is wrong, with all the beads that it is wrong with.
+      required: [kind, never, detail, beads, waiting, advice]
+      properties:
+        kind:
+          type: string
+          description: >-
+            `cycle`, `missing_dependency`, `unreadable`, `unknown_worker`, `undispatched_type`, `never_closes`, `unattended`, `unknown_status`, `empty_epic`,
+            `no_default_worker`, `waits_outside`, `waits_for_person`, `needs_verdict`, `stale_claim`, `finished`, `overlap`, `conflict`, `unknown_area`, `no_acceptance` or `no_footprint`. More may be added.
+        never: {type: boolean, description: "These beads, or work that waits for them, will not be dispatched until the graph is changed. Otherwise the finding is advice."}
+        detail: {type: string}
+        beads: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: The most pressing first.}
+        waiting: {type: integer, description: "How many other beads, which workers would get, wait for these."}
+        advice: {type: string, description: What to do.}
+        commands: {type: array, items: {type: string}, description: "Lines for a shell that do it, in one of its ways, for the first beads or for all. A word in capitals is to be filled in."}
+
+    AuditShape:
+      type: object
+      description: How the work would run if only edges and footprints held it back, every attempt took as long and succeeded, and people did their part.
+      required: [width, waves, chain]
+      properties:
+        width: {type: integer, description: The most beads in any wave.}
+        waves: {type: array, items: {type: array, items: {$ref: "#/components/schemas/BeadNote"}}, description: "The beads that would start together, in order."}
+        chain: {type: array, items: {$ref: "#/components/schemas/AuditStep"}, description: "One bead of each wave, which had to wait for the one before it."}
+        bound: {type: string, description: What makes the chain as long as it is. Left out for fewer than two waves.}
+
+    AuditStep:
+      type: object
+      required: [id, title]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        shares: {type: string, description: "What keeps it behind the step before, if no edge does: `fp:TOKEN`, `res:KIND` or `serialWithoutFootprint`."}
+
+    AuditChange:
+      type: object
+      description: A landed change's footprint, beside the files that it touched.
+      required: [beadId, title, footprint, files, fileCount]
+      properties:
+        beadId: {type: string}
+        title: {type: string}
+        footprint: {type: array, items: {type: string}, description: "What its attempt held, as labels. An area is given as its tokens."}
+        files: {type: array, items: {type: string}, description: At most 200.}
+        fileCount: {type: integer}
+
+    Renaming:
+      type: object
+      required: [from, to, title]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        title: {type: string}
 
     BeadNote:
       type: object
@@ -2052,6 +3703,10 @@ components:
         unchanged: {type: integer}
         skipped: {type: integer}
         skippedBeads: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The first 1,000 lines that differ from what is stored and were not taken, with the reason."}
+        conflicts: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The first 1,000 fields that both sides had changed, with the value that was kept."}
+        renamed: {type: array, items: {$ref: "#/components/schemas/Renaming"}, description: The beads that had the id of an older one.}
+        memories: {type: integer, description: How many were added or got a new value.}
+        waiting: {type: array, items: {type: string}, description: "Ids of skipped beads whose lines would end a running attempt. Import those lines again afterwards."}
         warnings: {type: array, items: {type: string}, description: "The first 1,000."}
       example: {created: 1, updated: 0, unchanged: 0, skipped: 0, skippedBeads: [], warnings: []}
 
@@ -2061,12 +3716,15 @@ components:
       properties:
         total: {type: integer, description: The sum of the six counts that follow.}
         done: {type: integer}
-        running: {type: integer}
+        running: {type: integer, description: "At the stage `running`: a peer or a claim holds it."}
+        claimed: {type: integer, description: How many of the running ones have neither a peer nor a change on its way.}
+        landing: {type: integer, description: "How many of the running ones have a change in review or in the queue. One that awaits approval is `waiting`."}
         dispatchable: {type: integer}
         retrying: {type: integer, description: Waiting for their next attempt.}
-        failed: {type: integer, description: "Their attempts are spent, or they were canceled."}
-        waiting: {type: integer, description: "Every other live bead: blocked, deferred, claimed by someone, or of a type that is not dispatched."}
-        settled: {type: boolean, description: "No bead or validator is running, dispatchable or awaiting a retry, and every peer is gone or lost."}
+        failed: {type: integer, description: "At the stage `failed`."}
+        waiting: {type: integer, description: "Every other live bead: blocked, deferred, assigned, or of a type that is not dispatched."}
+        settled: {type: boolean, description: "No attempt is running, could be dispatched or awaits a retry, and every peer is gone or lost."}
+        stalled: {type: boolean, description: "Work is left, and none of it can go on until one of the `obstacles` is gone. A full fleet is no stall."}
         attempts: {type: array, items: {$ref: "#/components/schemas/RunningAttempt"}, description: The first 100 peers at work.}
         obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: "What holds up work that could otherwise start, or that has been placed."}
       example:
@@ -2082,9 +3740,11 @@ components:
         peerId: {type: string}
         agentId: {type: string}
         attempt: {type: integer}
+        kind: {type: string, description: "Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added."}
         validator: {type: boolean, description: It is an epic's validator.}
         state: {$ref: "#/components/schemas/PeerState"}
         since: {type: string, format: date-time, description: "When it began to run, or else was reserved."}
+        lastOutputAt: {type: string, format: date-time, description: When it last printed. Absent until it has.}
 
     Stats:
       type: object
@@ -2096,6 +3756,7 @@ components:
         byStatus: {type: object, additionalProperties: {type: integer}}
         byType: {type: object, additionalProperties: {type: integer}}
         byPriority: {type: object, additionalProperties: {type: integer}}
+        averageLeadTimeHours: {type: number, format: double, description: "From creation to close, over the closed beads."}
       example: {total: 3, ready: 1, blocked: 1, byStatus: {open: 2, closed: 1}, byType: {task: 3}, byPriority: {"1": 1, "2": 2}}
 
     Cycles:
@@ -2137,7 +3798,7 @@ components:
       properties:
         id: {type: string}
         title: {type: string}
-        type: {type: string, description: "`task`, `bug` and `chore` are dispatched. The set is open."}
+        type: {type: string, description: "`task`, `bug` and `chore` are dispatched, unless `dispatch.types` says otherwise. The set is open."}
         status: {type: string, description: "`open`, `in_progress`, `blocked`, `deferred`, `closed`, `pinned` or `tombstone`; an import may bring others."}
         priority: {type: integer, description: 0 is the most urgent and 4 the least.}
         labels: {type: array, items: {type: string}}
@@ -2149,6 +3810,8 @@ components:
         notes: {type: string}
         closeReason: {type: string}
         externalRef: {type: string, description: Its id in another tracker.}
+        specId: {type: string, description: The specification that it comes from.}
+        metadata: {description: "Data for other tools: an object, unless a file brought something else.", x-go-type: json.RawMessage}
         owner: {type: string, description: "Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched."}
         createdBy: {type: string}
         estimatedMinutes: {type: integer, x-go-type-skip-optional-pointer: false}
@@ -2168,6 +3831,10 @@ components:
         peerId: {type: string, description: The current attempt.}
         retryAt: {type: string, format: date-time, description: It is not dispatched before this.}
         failure: {type: string, description: "Why the last attempt failed, or that it was canceled."}
+        hold: {$ref: "#/components/schemas/Hold"}
+        changeId: {type: string, description: Its change that is on its way to the branch.}
+        params: {$ref: "#/components/schemas/Params"}
+        isMatrix: {type: boolean, description: "It stands for its children, one for each combination. It is never ready, and is closed when none of them is live."}
         output: {description: What its worker passed to its dependents.}
         version: {type: integer, format: int64, description: Rises with every change.}
       example:
@@ -2175,16 +3842,40 @@ components:
          dependencies: [{id: shop-1, type: blocks}], dependentCount: 0, commentCount: 0, ready: true, blockedBy: [], attempts: 0, version: 1,
          createdAt: "2030-01-31T09:00:00Z", updatedAt: "2030-01-31T09:00:00Z"}
 
+    Hold:
+      type: object
+      description: Why a bead is not dispatched until a person acts.
+      x-go-type-skip-optional-pointer: false
+      required: [kind, reason, since]
+      properties:
+        kind: {type: string, description: "`failed`, `question`, `approval`, `stuck` (its line could not be read whole) or `canceled`. More may come."}
+        reason: {type: string}
+        since: {type: string, format: date-time}
+
     BeadPage:
       type: object
       required: [items, next]
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Bead"}}
         next: {$ref: "#/components/schemas/Cursor"}
+        counts: {$ref: "#/components/schemas/BeadCounts"}
       example:
         {items: [{id: shop-2, title: Write the server, type: task, status: open, priority: 1, labels: ["fp:server"], assignee: "",
          dependencies: [{id: shop-1, type: blocks}], dependentCount: 0, commentCount: 0, ready: true, blockedBy: [], attempts: 0, version: 1,
          createdAt: "2030-01-31T09:00:00Z", updatedAt: "2030-01-31T09:00:00Z"}], next: null}
+
+    BeadCounts:
+      type: object
+      description: The counts that the parameter `count` asks for. They are of the whole list, not of the page.
+      x-go-type-skip-optional-pointer: false
+      required: [total, groups]
+      properties:
+        total: {type: integer}
+        groups:
+          type: object
+          additionalProperties: {type: integer}
+          description: The beads with each value of the field. A bead counts under each of its labels, and under the empty key if it has no label or no assignee.
+      example: {total: 3, groups: {open: 2, closed: 1}}
 
     BeadIDs:
       type: object
@@ -2208,8 +3899,8 @@ components:
       additionalProperties: false
       required: [id]
       properties:
-        id: {type: string, description: "A bead, or `external:…`."}
-        type: {type: string, description: "`blocks` if left out. `blocks`, `conditional-blocks`, `waits-for` and `parent-child` affect readiness; no other type does."}
+        id: {type: string, description: "The bead that is depended on, or `external:…`."}
+        type: {type: string, description: "Only `blocks`, `conditional-blocks`, `waits-for` and `parent-child` affect readiness. Default: `blocks`."}
         metadata: {type: string, description: 'JSON text. `{"gate":"any-children"}` lets one closed child release a `waits-for` edge.'}
 
     DependencyRequest:
@@ -2225,27 +3916,109 @@ components:
       additionalProperties: false
       required: [title]
       properties:
-        id: {type: string, description: "Left out: `PARENT.n` under a parent, else the project's prefix and a few random characters."}
-        title: {type: string}
-        type: {type: string, description: "`task` if left out."}
-        priority: {type: integer, minimum: 0, maximum: 4, description: 2 if left out., x-go-type-skip-optional-pointer: false}
-        labels: {type: array, items: {type: string}}
-        parent: {type: string, description: Short for a dependency of type `parent-child`.}
-        inheritLabels: {type: boolean, description: Whether it takes its parent's labels. True if left out; a plan's beads never do., x-go-type-skip-optional-pointer: false}
-        dependencies: {type: array, items: {$ref: "#/components/schemas/NewDependency"}}
-        dependsOn: {type: array, items: {type: string}, description: Short for dependencies of type `blocks`.}
-        blocks: {type: array, items: {type: string}, description: Beads that get a `blocks` edge to this one. Not in a plan.}
-        description: {type: string}
-        design: {type: string}
-        acceptanceCriteria: {type: string}
-        notes: {type: string}
-        externalRef: {type: string}
-        assignee: {type: string, description: A bead that has one is not dispatched.}
-        owner: {type: string}
-        estimatedMinutes: {type: integer, minimum: 0, x-go-type-skip-optional-pointer: false}
-        deferUntil: {type: string, format: date-time}
-        dueAt: {type: string, format: date-time}
+        id: {type: string, description: "The bead's id. Default: `PARENT.n` under a parent, else the project's prefix and a few random characters."}
+        title: {type: string, description: One line that says what is to be done.}
+        type: {type: string, description: "Such as `task`, `bug`, `chore`, `feature` or `epic`. Default: `task`."}
+        priority: {type: integer, minimum: 0, maximum: 4, description: "From 0, the most urgent, to 4. Default: `2`.", x-go-type-skip-optional-pointer: false}
+        labels: {type: array, items: {type: string}, description: "Any text. Some steer dispatch, such as `worker:NAME`, `fp:TOKEN` and `no-dispatch`."}
+        parent: {type: string, description: "The bead, usually an epic, that this one is a child of."}
+        inheritLabels: {type: boolean, description: "Whether it takes its parent's labels. A plan's beads never do. Default: `true`.", x-go-type-skip-optional-pointer: false}
+        dependencies: {type: array, items: {$ref: "#/components/schemas/NewDependency"}, description: Edges of any type to other beads.}
+        dependsOn: {type: array, items: {type: string}, description: The beads that must close before this one is ready.}
+        blocks: {type: array, items: {type: string}, description: The beads that must wait for this one. A plan may not use this.}
+        description: {type: string, description: "What is to be done, and why."}
+        design: {type: string, description: How it is to be done.}
+        acceptanceCriteria: {type: string, description: How to tell that it is done.}
+        notes: {type: string, description: Anything else that its worker should know.}
+        externalRef: {type: string, description: "A reference to another tracker, such as an issue's URL."}
+        specId: {type: string, description: The specification that it comes from.}
+        metadata: {type: object, description: Data for other tools. The key `heddle` is reserved., x-go-type: json.RawMessage}
+        params: {$ref: "#/components/schemas/Params"}
+        matrix: {$ref: "#/components/schemas/Matrix"}
+        assignee: {type: string, description: Who is doing it. A bead that has an assignee is not dispatched.}
+        owner: {type: string, description: Who is responsible for it.}
+        estimatedMinutes: {type: integer, minimum: 0, x-go-type-skip-optional-pointer: false, description: How long it is expected to take.}
+        deferUntil: {type: string, format: date-time, description: It is not ready before this time.}
+        dueAt: {type: string, format: date-time, description: When it should be done.}
       example: {title: Write the server, priority: 1, labels: ["fp:server"], dependsOn: [shop-1]}
+
+    Params:
+      type: object
+      description: |
+        Parameters by name, each a number, a boolean or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+
+        A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+      additionalProperties: {x-go-type: json.RawMessage}
+      example: {rate: 0.1, optimizer: adam}
+
+    Matrix:
+      type: object
+      description: The values to try, by the name of a parameter. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
+      additionalProperties: {type: array, items: {x-go-type: json.RawMessage}}
+      example: {rate: [0.1, 0.01], batch: [8, 64]}
+
+    ResultRow:
+      type: object
+      required: [id, title, status]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        status: {type: string, description: "The bead's status, or `failed` if its attempts are spent."}
+        params: {allOf: [$ref: "#/components/schemas/Params"], description: "Those that gave its output, if an attempt closed it. Otherwise its own."}
+        output: {description: "Any JSON, as its worker wrote it.", x-go-type: json.RawMessage}
+        stale: {type: array, items: {type: string}, description: What has changed since it ran.}
+
+    ResultPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/ResultRow"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example: {items: [{id: train.rate-0.1, title: Train (rate=0.1), status: closed, params: {rate: 0.1}, output: {loss: 0.25}}], next: null}
+
+    Stale:
+      type: object
+      required: [count, beads, rerun]
+      properties:
+        count: {type: integer}
+        beads: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The first 1,000, each with what has changed as its `reason`."}
+        rerun: {type: array, items: {type: string}, description: "The ids to give `rerunBeads`, for all of them. A matrix stands for its children if each is stale."}
+      example: {count: 1, beads: [{id: fetch, title: Fetch the data, reason: "its parameter year was 2025, and is 2026"}], rerun: [fetch]}
+
+    RerunRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        ids: {type: array, items: {type: string}}
+        stale: {type: boolean, description: Also rerun every stale bead.}
+        dryRun: {type: boolean, description: "List what would change, and change nothing."}
+      example: {ids: [shop-1]}
+
+    NewBeads:
+      type: object
+      additionalProperties: false
+      required: [beads]
+      properties:
+        beads: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/KeyedBead"}}
+        dryRun: {type: boolean, description: "Check them and reply as usual, but store nothing."}
+      example: {beads: [{key: api, bead: {title: Design the API}}, {bead: {title: Write the server, dependsOn: [api]}}]}
+
+    KeyedBead:
+      type: object
+      additionalProperties: false
+      required: [bead]
+      properties:
+        key: {type: string, description: Its name within the request.}
+        bead: {$ref: "#/components/schemas/NewBead"}
+
+    CreatedBeads:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Bead"}}
+      example:
+        {items: [{id: shop-2, title: Write the server, type: task, status: open, priority: 1, labels: [], assignee: "",
+         dependencies: [], dependentCount: 0, commentCount: 0, ready: true, blockedBy: [], attempts: 0, version: 1}]}
 
     BeadPatch:
       type: object
@@ -2266,6 +4039,10 @@ components:
         notes: {type: string, x-go-type-skip-optional-pointer: false}
         appendNotes: {type: string, description: "Added to the notes, on a new line."}
         externalRef: {type: string, x-go-type-skip-optional-pointer: false}
+        specId: {type: string, x-go-type-skip-optional-pointer: false}
+        setMetadata: {type: object, description: "Sets these keys of its metadata, and leaves the others.", x-go-type: json.RawMessage}
+        unsetMetadata: {type: array, items: {type: string}, description: Removes these keys.}
+        params: {allOf: [$ref: "#/components/schemas/Params"], description: Replaces them all. An attempt that has started keeps its own.}
         estimatedMinutes: {type: integer, minimum: 0, nullable: true}
         deferUntil: {type: string, format: date-time, nullable: true}
         dueAt: {type: string, format: date-time, nullable: true}
@@ -2313,6 +4090,152 @@ components:
         reason: {type: string}
       example: {reason: The design has changed.}
 
+    Message:
+      type: object
+      additionalProperties: false
+      required: [text]
+      properties:
+        text: {type: string, minLength: 1, description: "Not blank, and at most 64 KiB."}
+      example: {text: Use the sandbox's keys.}
+    TaskRequest:
+      type: object
+      description: What only the peer's host knows. Unknown fields are ignored, so that versions can mix.
+      properties:
+        checkout: {$ref: "#/components/schemas/CheckoutInfo"}
+        hasBd: {type: boolean, description: The coder can call `bd`.}
+      example: {checkout: {commit: 90c4d2b7}, hasBd: true}
+    Task:
+      type: object
+      required: [kind, worker, text]
+      properties:
+        kind: {type: string, description: Of the attempt.}
+        worker: {type: string}
+        text: {type: string}
+        maxCostUsd: {type: number, format: double, description: What is left of the tightest budget. Absent without a budget.}
+        gateCommand: {type: array, items: {type: string}, description: "The gate's command, which a confined coder may run."}
+      example: {kind: work, worker: default, text: "# shop-2: Write the server\n", maxCostUsd: 4.25, gateCommand: [go, test, ./...]}
+    Templates:
+      type: object
+      description: Go text templates that replace the wording of coders' tasks. Heddle's own wording is used for any that is left out.
+      additionalProperties: false
+      x-ogen-properties: {validate: {name: Validation}} # A client from ogen has a method named Validate.
+      properties:
+        work: {type: string, maxLength: 65536, description: The task of working on a bead.}
+        review: {type: string, maxLength: 65536, description: The task of reviewing a change.}
+        validate: {type: string, maxLength: 65536, description: The task of validating an epic.}
+        plan: {type: string, maxLength: 65536, description: The task of writing a plan.}
+    CoderReport:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: What an ended coder's output said.
+      properties:
+        answer: {type: string, description: "Its last message, up to 256 KiB."}
+        failure: {type: string, description: "Absent if the tool reported none. `error` fails the attempt, whatever the exit code. So does `outage`, which counts towards holding the worker and not towards a pause. `rate-limit` holds it at once, `login` keeps it off this host, and `cap` means that it stopped at `maxCostUsd`."}
+        message: {type: string, description: "The failure, in the tool's words."}
+        retryAt: {type: string, format: date-time, description: "When a rate limit resets, if that is known."}
+        usage: {$ref: "#/components/schemas/ReportedUsage"}
+    ReportedUsage:
+      type: object
+      description: What a tool said that it used. What is absent is unknown.
+      properties:
+        costUsd: {type: number, format: double, x-go-type-skip-optional-pointer: false}
+        models: {type: array, items: {$ref: "#/components/schemas/ModelTokens"}}
+    ModelTokens:
+      type: object
+      properties:
+        model: {type: string, description: Absent if the tool does not name it.}
+        inputTokens: {type: integer, format: int64, description: Cached ones included.}
+        cachedInputTokens: {type: integer, format: int64}
+        outputTokens: {type: integer, format: int64}
+        thinkingTokens: {type: integer, format: int64, description: "Those that are billed as output, and that the tool leaves out of `outputTokens`."}
+    Budget:
+      type: object
+      description: Limits on spending, in US dollars. Once one is reached, only gates still start under it.
+      additionalProperties: false
+      properties:
+        total: {type: number, format: double, minimum: 0, maximum: 1000000000, x-go-type-skip-optional-pointer: false, description: "For all of the project's attempts, ever. Default: no limit."}
+        perDay: {type: number, format: double, minimum: 0, maximum: 1000000000, description: "For the attempts that end on one UTC day. Default: no limit.", x-go-type-skip-optional-pointer: false}
+        perBead: {type: number, format: double, minimum: 0, maximum: 1000000000, description: "For one bead's attempts and reviews. Reaching it holds only that bead. Default: no limit.", x-go-type-skip-optional-pointer: false}
+    Price:
+      type: object
+      description: In US dollars for a million tokens.
+      additionalProperties: false
+      properties:
+        input: {type: number, format: double, minimum: 0, maximum: 1000000, description: Required. US dollars for a million input tokens., x-go-type-skip-optional-pointer: false}
+        cachedInput: {type: number, format: double, minimum: 0, maximum: 1000000, description: "US dollars for a million cached input tokens. Default: the same as `input`.", x-go-type-skip-optional-pointer: false}
+        output: {type: number, format: double, minimum: 0, maximum: 1000000, description: Required. US dollars for a million output tokens., x-go-type-skip-optional-pointer: false}
+    Usage:
+      type: object
+      required: [costUsd, inputTokens, outputTokens, attempts, unpriced]
+      properties:
+        costUsd: {type: number, format: double, description: The sum of the costs that are known. It leaves out the `unpriced` attempts.}
+        inputTokens: {type: integer, format: int64, description: Cached ones included.}
+        outputTokens: {type: integer, format: int64}
+        attempts: {type: integer}
+        unpriced: {type: integer, description: "How many of the attempts are a coder's, or report tokens, and have no known cost."}
+        groups: {type: array, items: {$ref: "#/components/schemas/UsageGroup"}, description: "With `by`: the dearest first, or the latest day. At most 1000."}
+        budgets: {type: array, items: {$ref: "#/components/schemas/BudgetUse"}, description: "The project's `total` and `perDay` budgets, and with `bead` its `perBead`."}
+      example: {costUsd: 12.4, inputTokens: 8100000, outputTokens: 96000, attempts: 31, unpriced: 1, budgets: [{name: total, limitUsd: 200, spentUsd: 12.4}]}
+    UsageGroup:
+      type: object
+      required: [key, costUsd, inputTokens, outputTokens, attempts, unpriced]
+      properties:
+        key: {type: string, description: "The id of a bead or of its nearest epic, a worker's name, or a UTC date. Empty for the beads under no epic."}
+        title: {type: string, description: Of the bead or the epic.}
+        costUsd: {type: number, format: double}
+        inputTokens: {type: integer, format: int64}
+        outputTokens: {type: integer, format: int64}
+        attempts: {type: integer}
+        unpriced: {type: integer}
+    BudgetUse:
+      type: object
+      required: [name, limitUsd, spentUsd]
+      properties:
+        name: {type: string, description: "`total`, `perDay` or `perBead`."}
+        limitUsd: {type: number, format: double}
+        spentUsd: {type: number, format: double}
+        unpriced: {type: integer, description: How many attempts `spentUsd` leaves out.}
+        reached: {type: boolean}
+    Digest:
+      type: object
+      required: [since, until, done, doneCount, failed, failedCount, usage, waiting, waitingCount]
+      properties:
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        done: {type: array, items: {$ref: "#/components/schemas/DigestEntry"}, description: "The beads that landed or closed, oldest first. At most the last 200."}
+        doneCount: {type: integer}
+        failed: {type: array, items: {$ref: "#/components/schemas/DigestEntry"}, description: "The beads whose last failure is in the period, and that have not moved on since, oldest first. At most the last 200."}
+        failedCount: {type: integer}
+        usage: {$ref: "#/components/schemas/Usage"}
+        waiting: {type: array, items: {$ref: "#/components/schemas/InboxItem"}, description: "The first 200 items of the inbox that are about the project or about agents, whenever they came."}
+        waitingCount: {type: integer}
+      example:
+        {since: "2030-01-30T18:00:00Z", until: "2030-01-31T08:00:00Z", doneCount: 1, failed: [], failedCount: 0, waiting: [], waitingCount: 0,
+         done: [{beadId: shop-2, title: Write the server, at: "2030-01-30T21:20:00Z", landed: true, commit: 3f2a9c1e, attempts: 2, costUsd: 1.25, unpriced: 0}],
+         usage: {costUsd: 1.25, inputTokens: 810000, outputTokens: 9600, attempts: 2, unpriced: 0}}
+    DigestEntry:
+      type: object
+      description: A bead, with the usage of its attempts in the digest's period.
+      required: [beadId, title, at, attempts, costUsd, unpriced]
+      properties:
+        beadId: {type: string}
+        title: {type: string}
+        at: {type: string, format: date-time, description: "When it closed, or last failed."}
+        landed: {type: boolean, description: A change of its landed in the period.}
+        commit: {type: string, description: "The commit that it landed, until retention deletes its change."}
+        detail: {type: string, description: "Why it closed, or why it last failed, cut short after 2,000 bytes."}
+        retrying: {type: boolean, description: "It failed, and has attempts left."}
+        attempts: {type: integer}
+        costUsd: {type: number, format: double}
+        unpriced: {type: integer}
+    Rejection:
+      type: object
+      additionalProperties: false
+      required: [reason]
+      properties:
+        reason: {type: string, minLength: 1}
+      example: {reason: That is out of scope.}
+
     Why:
       type: object
       required: [obstacles]
@@ -2353,13 +4276,18 @@ components:
         - type: object
           required: [attempt, results, comments]
           properties:
-            attempt: {type: integer, description: From 1.}
-            results: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: Of the closed beads that it has an edge to.}
+            attempt: {type: integer, description: From 1. No number is given twice.}
+            results: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: Of the closed beads that it has an edge to. A matrix that it waits for gives its children in its place.}
             comments: {type: array, items: {$ref: "#/components/schemas/Comment"}}
             lastFailure: {$ref: "#/components/schemas/LastFailure"}
-            children: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: For a validator. The epic's descendants.}
+            lastSuccess: {$ref: "#/components/schemas/LastSuccess"}
+            checkout: {$ref: "#/components/schemas/CheckoutInfo"}
+            change: {allOf: [$ref: "#/components/schemas/Change"], x-go-type-skip-optional-pointer: false, description: For a reviewer and a gate.}
+            diff: {type: string, description: "For a reviewer. The change, as a unified diff."}
+            children: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: "For a validator, and beside `lastSuccess`. The bead's descendants."}
             round: {type: integer, description: For a validator. From 1.}
             rounds: {type: array, items: {$ref: "#/components/schemas/Round"}, description: For a validator. The verdicts so far.}
+            planning: {$ref: "#/components/schemas/PlannerBrief"}
       example:
         {id: shop-2, title: Write the server, type: task, status: in_progress, priority: 1, labels: ["fp:server"], assignee: "",
          dependencies: [{id: shop-1, type: blocks}], dependentCount: 0, commentCount: 0, ready: false, blockedBy: [], attempts: 0, version: 2,
@@ -2375,7 +4303,9 @@ components:
         status: {type: string}
         description: {type: string}
         reason: {type: string, description: Its close reason.}
+        params: {$ref: "#/components/schemas/Params"}
         output: {description: Any JSON.}
+        files: {$ref: "#/components/schemas/FileSetSummary"}
 
     LastFailure:
       type: object
@@ -2386,13 +4316,197 @@ components:
         exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
         logTail: {type: string, description: "The last 100 lines of that attempt's output, up to 16 KiB."}
 
+    LastSuccess:
+      type: object
+      description: The latest earlier attempt that exited 0. The bead runs again because it had to wait, asked a question or was reopened.
+      x-go-type-skip-optional-pointer: false
+      required: [attempt, logTail]
+      properties:
+        attempt: {type: integer}
+        reason: {type: string, description: From its result file.}
+        output: {description: From its result file.}
+        logTail: {type: string, description: "The last 100 lines of that attempt's output, up to 16 KiB."}
+
+    # Plans that a planner makes
+
+    PlanRequest:
+      type: object
+      additionalProperties: false
+      required: [documents]
+      properties:
+        documents: {type: array, minItems: 1, maxItems: 100, items: {$ref: "#/components/schemas/PlanDocument"}, description: At most 256 KiB of text in all.}
+        again: {type: boolean, description: Run the planner although this text has a plan. Beads that are there already are not filed twice.}
+      example: {documents: [{name: docs/checkout.md, text: "# Checkout\n\nA customer pays by card.\n"}]}
+
+    PlanDocument:
+      type: object
+      additionalProperties: false
+      required: [text]
+      properties:
+        name: {type: string, maxLength: 500, description: "Such as its path. A later plan of a document with this name builds on this one's beads."}
+        text: {type: string}
+
+    ReplanRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        epic: {type: string, description: Change only this bead and its descendants.}
+      example: {epic: shop-3}
+
+    PlanProposal:
+      type: object
+      description: A plan or a replan. Its `beads` are as they stand now. Its shapes and findings are too while it awaits approval and has no `changes`, and are otherwise as when its planner answered.
+      required: [id, title, state, replan, documents, held, attempt, createdAt]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        state: {type: string, description: "`planning`, `failed`, `awaiting-approval`, `approved`, `rejected`, or `empty` if it found nothing to add or change."}
+        replan: {type: boolean}
+        epic: {type: string, description: That a replan is narrowed to.}
+        documents: {type: array, items: {type: string}, description: Their names.}
+        repeated: {type: boolean, description: "An earlier request made it, and this one started no planner."}
+        held: {type: array, items: {type: string}, description: The ids of its beads that await approval now.}
+        attempt: {type: integer, description: "The number of its planner's latest attempt, or 0."}
+        peerId: {type: string, description: "Its planner, while that runs."}
+        failure: {type: string, description: Why the last attempt failed.}
+        reason: {type: string, description: "Why it was rejected, or what its approval did."}
+        createdAt: {type: string, format: date-time}
+        createdBy: {type: string}
+        summary: {type: string, description: The planner's own words.}
+        beads: {type: array, items: {$ref: "#/components/schemas/PlannedBead"}}
+        changes: {type: array, items: {$ref: "#/components/schemas/PlannedChange"}}
+        shape: {allOf: [$ref: "#/components/schemas/AuditShape"], x-go-type-skip-optional-pointer: false, description: "Of its beads, or of a replan's once it is applied."}
+        shapeBefore: {allOf: [$ref: "#/components/schemas/AuditShape"], x-go-type-skip-optional-pointer: false, description: For a replan.}
+        findings: {type: array, items: {$ref: "#/components/schemas/AuditFinding"}, description: What an audit would find once it was approved.}
+        notes: {type: array, items: {type: string}, description: "What whoever approves it should know, such as what its answer asked for and may not change."}
+      example: {id: plan-7k2q, title: Plan docs/checkout.md, state: planning, replan: false, documents: [docs/checkout.md], held: [], attempt: 0, createdAt: "2030-01-31T09:00:00Z"}
+
+    PlannedBead:
+      type: object
+      required: [id, title, type, priority]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        type: {type: string}
+        priority: {type: integer}
+        parent: {type: string}
+        labels: {type: array, items: {type: string}}
+        dependsOn: {type: array, items: {type: string}}
+        description: {type: string}
+        acceptanceCriteria: {type: string}
+        existing: {type: boolean, description: "It was there already, and the plan does not hold it."}
+        remark: {type: string, description: "What sets it apart, such as `rejected` or `assigned to ann`."}
+
+    PlannedChange:
+      type: object
+      description: What an approval does to a bead that is there already. A plan that is no replan only adds prerequisites.
+      required: [id, title]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        oldType: {type: string}
+        newType: {type: string}
+        oldParent: {type: string}
+        newParent: {type: string}
+        addLabels: {type: array, items: {type: string}}
+        removeLabels: {type: array, items: {type: string}}
+        addDependsOn: {type: array, items: {type: string}}
+        removeDependsOn: {type: array, items: {type: string}}
+        skipped: {type: string, description: "Why the approval left the bead alone, such as `is under way`."}
+
+    PlannerBrief:
+      type: object
+      description: For a planner.
+      x-go-type-skip-optional-pointer: false
+      required: [replan, documents, openBeads, earlier, findings, prefix, types, areas, footprints, workers, hasValidator, guide]
+      properties:
+        replan: {type: boolean, description: "It is to reshape `openBeads`, and not to file new ones."}
+        epic: {type: string}
+        documents: {type: array, items: {$ref: "#/components/schemas/PlanDocument"}}
+        openBeads: {type: array, items: {$ref: "#/components/schemas/BeadOutline"}, description: "About 1,000 at most: those of the epic, then the most urgent."}
+        earlier: {type: array, items: {$ref: "#/components/schemas/BeadOutline"}, description: "The beads of earlier plans of these documents that are done, were rejected or await approval."}
+        findings: {type: array, items: {type: string}, description: "The audit's, for a replan."}
+        prefix: {type: string}
+        types: {type: array, items: {type: string}, description: Those that are dispatched.}
+        areas:
+          type: array
+          items: {type: object, required: [name, tokens], properties: {name: {type: string}, tokens: {type: array, items: {type: string}}}}
+        footprints: {type: array, items: {type: string}, description: "The `fp:`, `area:` and `res:` labels that are defined or in use."}
+        workers: {type: array, items: {type: string}}
+        hasValidator: {type: boolean, description: "Without one, only a person closes an epic."}
+        guide: {type: string, description: "How to shape beads, in Markdown."}
+        lastAnswer: {type: string, description: The one that `lastFailure` refused.}
+
+    BeadOutline:
+      type: object
+      required: [id, title, type, status]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        type: {type: string}
+        status: {type: string}
+        labels: {type: array, items: {type: string}}
+        parent: {type: string}
+        dependsOn: {type: array, items: {type: string}, description: Without those that have closed.}
+        description: {type: string, description: "Its first 1,000 bytes."}
+        remark: {type: string, description: "That a replan may not change it, or what became of it in an earlier plan."}
+
     # Work at a glance
+
+    InboxItem:
+      type: object
+      description: Something that needs a person. It has whichever ids apply.
+      required: [id, kind, title, detail, since, commands]
+      properties:
+        id: {type: string, description: The same for as long as the cause lasts.}
+        kind: {type: string, description: "`failed`, `question`, `approval`, `budget` or `stuck`. More may come."}
+        title: {type: string, description: "What it is about, in a few words: a bead's title, for one."}
+        detail: {type: string, description: The cause.}
+        since: {type: string, format: date-time}
+        commands: {type: array, items: {type: string}, description: "The ways to resolve it, quoted for a shell, the likeliest first. A word in capitals is for the person to fill in."}
+        project: {type: string}
+        beadId: {type: string}
+        agentId: {type: string}
+        runId: {type: string}
+        changeId: {type: string, description: The change that awaits approval.}
+        worker: {type: string, description: The project's worker that it is about. With a `beadId` it holds all of that worker's beads.}
+        waitingRunIds: {type: array, items: {type: string}, description: The other runs that cannot go on until it is resolved.}
+        holdsWork: {type: boolean, description: A bead that would otherwise be dispatched waits on it.}
+        dismissible: {type: boolean, description: "It is about something that has ended, and `dismissInbox` clears it."}
+
+    InboxPage:
+      type: object
+      required: [items, next, total]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/InboxItem"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+        total: {type: integer, description: On all pages.}
+      example:
+        {items: [{id: "bead:shop:shop-2:question", kind: question, title: Write the server, detail: "Which port should it use?", since: "2030-01-31T09:20:00Z",
+         commands: [heddle retry shop-2 --project shop], project: shop, beadId: shop-2, holdsWork: true}], next: null, total: 1}
+
+    DismissRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        ids: {type: array, items: {type: string}, description: Clear only these items.}
+        project: {type: string, description: Clear only this project's items.}
+      example: {ids: ["run:7:failed"]}
+
+    Dismissed:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/InboxItem"}}
+      example:
+        {items: [{id: "run:7:failed", kind: failed, title: Run 7 (spread), detail: 3 of its 75 peers failed, since: "2030-01-31T09:20:00Z",
+         commands: [heddle runs show 7], runId: "7", dismissible: true}]}
 
     Stage:
       type: string
       description: |
         `failed`: its attempts are spent, it was canceled, or it is a parked or degraded epic. `running`: a peer or a claim holds it.
-        `ready`: as `listReady` has it, but for an epic with open children. `done`: closed. `blocked`: every other live bead.
+        `ready`: as `listReady` has it, but for an epic with open children and a bead that awaits a retry. `done`: closed. `blocked`: every other live bead.
       enum: [failed, blocked, ready, running, done]
 
     StageCounts:
@@ -2413,6 +4527,7 @@ components:
         id: {type: string}
         title: {type: string}
         type: {type: string}
+        isMatrix: {type: boolean, description: "It stands for its children, one for each combination."}
         status: {type: string}
         priority: {type: integer}
         labels: {type: array, items: {type: string}}
@@ -2420,7 +4535,10 @@ components:
         phase: {type: string, description: "Of an epic's validation: `awaiting`, `passed`, `parked` or `degraded`."}
         assignee: {type: string}
         agentId: {type: string, description: Where its current attempt runs.}
+        lastOutputAt: {type: string, format: date-time, description: When that attempt last printed. Absent until it has.}
         failure: {type: string}
+        hold: {$ref: "#/components/schemas/Hold"}
+        changeState: {type: string, description: Of its change that is on its way to the branch.}
         blockedBy: {type: array, items: {type: string}, description: On a board only.}
         startedAt: {type: string, format: date-time}
         closedAt: {type: string, format: date-time}
@@ -2479,9 +4597,285 @@ components:
 
     # Epics
 
+    Repository:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: Where a project's code is, and what a change must pass to land there.
+      additionalProperties: false
+      properties:
+        url: {type: string, maxLength: 2000, description: "Required. Whatever git takes, with no password or token. A path must be absolute."}
+        branch: {type: string, maxLength: 200, description: "The branch that changes land on. If it does not exist, it is made from the remote's HEAD. Default: `heddle`."}
+        gate: {type: string, description: "Required. The worker that tests each commit, and passes it with exit 0. `none` lands changes untested."}
+        review: {type: string, description: "A worker that reviews each change before the gate, and writes `approve` and `findings` to its result file."}
+        land: {type: string, description: "`auto` lands a change once it has passed. `approve` holds every change for a person. Default: `auto`."}
+        protected: {type: array, maxItems: 1000, items: {type: string}, description: "Patterns of paths, besides the built-in ones, that need an admin's approval to change. They take `*` and `**`. A folder covers all that is in it, and a pattern with no `/` matches at any depth."}
+
+    Change:
+      type: object
+      description: The work that one attempt left in its checkout.
+      required: [id, beadId, title, state, commit, detail, fileCount, runs, createdAt, updatedAt]
+      properties:
+        id: {type: string}
+        beadId: {type: string}
+        title: {type: string, description: Of its bead.}
+        state:
+          type: string
+          description: |
+            On its way: `saving`, `reviewing`, `awaiting-approval`, `queued`, `testing`, `passed`.
+            At its end: `landed`, `rejected` (sent back to a worker), `withdrawn` (its bead moved on), `saved` (its attempt did not succeed). More may come.
+        detail: {type: string, description: "What it waits for, or why it ended, in words."}
+        commit: {type: string, description: "The commit that landed, or that is being tested. Otherwise, the one made of the worker's checkout."}
+        base: {type: string, description: The commit that its worker started from.}
+        position: {type: integer, description: "Its place in the queue, from 1. Only a branch's `queue` has it."}
+        attempt: {type: integer, description: The attempt that made it.}
+        peerId: {type: string, description: That attempt's peer.}
+        fileCount: {type: integer}
+        files: {type: array, items: {type: string}, description: "The paths that it adds, changes or removes. Not in lists."}
+        protected: {type: array, items: {type: string}, description: The first of its paths that are protected. Only an admin can approve it if there are any.}
+        approvedBy: {type: string}
+        runs: {type: array, items: {$ref: "#/components/schemas/ChangeRun"}, description: "Its latest reviews and gates, oldest first. The last may be under way."}
+        createdAt: {type: string, format: date-time}
+        updatedAt: {type: string, format: date-time, description: When it last moved on.}
+      example:
+        {id: "7", beadId: shop-2, title: Write the server, state: testing, detail: the gate is testing it, commit: 3f2a9c1e, base: 90c4d2b7, position: 1,
+         attempt: 1, peerId: "41", fileCount: 3, runs: [{peerId: "44", kind: gate, commit: 3f2a9c1e, result: running}],
+         createdAt: "2030-01-31T09:20:00Z", updatedAt: "2030-01-31T09:20:01Z"}
+
+    ChangeRun:
+      type: object
+      description: A peer that judged a change. Its log is that peer's.
+      required: [peerId, kind, commit, result]
+      properties:
+        peerId: {type: string}
+        kind: {type: string, description: "`review`, `gate`, or `baseline`: the gate on the branch without the change."}
+        commit: {type: string}
+        result: {type: string, description: "`running`, `passed`, `failed`, or `none` if it ended with no verdict."}
+
+    ChangePage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example: {items: [], next: null}
+
+    Branch:
+      type: object
+      required: [url, name, exists, ahead, behind, queue, obstacles]
+      properties:
+        url: {type: string}
+        name: {type: string}
+        exists: {type: boolean, description: "The remote has it. Until then, workers start from the remote's HEAD."}
+        tip: {type: string}
+        head: {type: string, description: The name of the branch that the remote's HEAD is.}
+        ahead: {type: integer, description: Its commits that HEAD lacks.}
+        behind: {type: integer, description: HEAD's commits that it lacks.}
+        fetchedAt: {type: string, format: date-time, description: When a host began its last look. Absent until one has looked.}
+        stale: {type: boolean, description: "In the reply to a fetch: no host looked in time, so this is an earlier look."}
+        red: {type: boolean, description: The gate fails on its tip.}
+        queue: {type: array, items: {$ref: "#/components/schemas/Change"}, description: "The first 200 changes on their way: the queue in order, then those that have yet to join it."}
+        obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: What keeps changes from landing.}
+      example: {url: "git@git.example.com:shop.git", name: heddle, exists: true, tip: 90c4d2b7, head: main, ahead: 4, behind: 0, fetchedAt: "2030-01-31T09:20:00Z", queue: [], obstacles: []}
+
+    GitCommit:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: A commit, and the ref that the remote has it under. With no ref, it is on the branch.
+      required: [commit]
+      properties:
+        commit: {type: string}
+        ref: {type: string}
+
+    GitWork:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: Work to apply to another commit. It is the difference from `base` to `commit`; with no `commit`, it is the merging of `merges`.
+      properties:
+        commit: {type: string}
+        ref: {type: string, description: Of `commit`.}
+        base: {type: string}
+        merges: {type: string, description: A commit of the remote's HEAD that the work merges in.}
+
+    GitRemote:
+      type: object
+      description: A repository and its branch. The *tip* is the branch's commit, or HEAD's if there is no such branch.
+      required: [url, branch]
+      properties:
+        url: {type: string}
+        branch: {type: string}
+        followsHead: {type: boolean, description: "If HEAD contains the branch, the tip is HEAD's commit."}
+        head: {type: string, description: "A branch that stands for HEAD wherever that is meant, for as long as the remote has it. In a person's own folder, HEAD moves with each checkout."}
+
+    Checkout:
+      type: object
+      required: [remote]
+      properties:
+        remote: {$ref: "#/components/schemas/GitRemote"}
+        at: {$ref: "#/components/schemas/GitCommit"}
+        resume: {$ref: "#/components/schemas/GitWork"}
+        saveRef: {type: string, description: "Where to push what the worker leaves. With none, nothing is kept."}
+      description: It is of `at`, or else of the tip with `resume` applied and not committed.
+      example: {remote: {url: "git@git.example.com:shop.git", branch: heddle, followsHead: true}, saveRef: refs/heddle/work/41-q2w7xk4mab}
+
+    PartList:
+      type: object
+      required: [parts]
+      additionalProperties: false
+      properties:
+        parts: {type: array, maxItems: 1000, items: {type: string, pattern: "^[0-9a-f]{64}$"}, description: The SHA-256 of each.}
+      example: {parts: [5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03]}
+    StoredFile:
+      type: object
+      required: [path, size, sha256]
+      additionalProperties: false
+      properties:
+        path: {type: string, description: "Relative, with `/` between names. It has no `.`, `..`, backslash or control character."}
+        size: {type: integer, format: int64, minimum: 0}
+        sha256: {type: string, description: Of the whole file.}
+        executable: {type: boolean}
+        parts: {type: array, items: {type: string}, description: The SHA-256 of each 4 MiB. An empty file has none.}
+    NewFileSet:
+      type: object
+      required: [files]
+      additionalProperties: false
+      properties:
+        files: {type: array, items: {$ref: "#/components/schemas/StoredFile"}}
+      example:
+        files:
+          - {path: hello.txt, size: 6, sha256: 5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03, parts: [5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03]}
+    StoredFilePage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/StoredFile"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        items:
+          - {path: hello.txt, size: 6, sha256: 5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03, parts: [5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03]}
+        next: null
+
+    CheckoutReport:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: What became of an ended peer's checkout.
+      properties:
+        commit: {type: string, description: What was checked out.}
+        saved: {type: string, description: The commit that `saveWork` was told of. Absent if the worker's tree is that of `commit`.}
+        refusal: {type: string, description: "Why the worker's tree cannot land: it holds a secret, is too large, or has a conflict left in it."}
+        remoteError: {type: string, description: "Why no checkout could be made, in git's words. The fault is then `start`."}
+        missing: {type: boolean, description: "With `remoteError`: the remote was read, and lacks the commit to check out."}
+
+    SavedWork:
+      type: object
+      required: [peerId, url, work]
+      properties:
+        peerId: {type: string}
+        nonce: {type: string}
+        url: {type: string}
+        work: {$ref: "#/components/schemas/GitWork"}
+        files: {type: array, maxItems: 20000, items: {type: string}, description: "Every path that differs from `base`. A rename gives both names, and a link counts if what it leads to differs."}
+        diff: {type: string, format: byte, description: Up to 4 MiB.}
+        pushError: {type: string, description: Why the commit is only on this host. A git task publishes it later.}
+      example: {peerId: "41", url: "git@git.example.com:shop.git", work: {commit: 5d1e07aa, ref: refs/heddle/work/41-q2w7xk4mab, base: 90c4d2b7}, files: [server.go]}
+
+    GitTask:
+      type: object
+      description: |
+        Work for a host's git, which takes no slot. Its parts are done in this order: `publish`, fetch the branch and HEAD, `advance`,
+        answer `ask`, make the `builds`, `delete`.
+      required: [remote]
+      properties:
+        remote: {$ref: "#/components/schemas/GitRemote"}
+        publish: {type: array, items: {$ref: "#/components/schemas/GitUnpublished"}}
+        advance: {$ref: "#/components/schemas/GitAdvance"}
+        fastForward: {type: boolean, description: "With no `advance` made, move a branch that exists to the tip, if `followsHead` makes that another commit."}
+        ask: {type: array, items: {type: string}, description: "Commits, each of which the branch may contain."}
+        lastLanded: {type: string, description: A commit that landed. `dropped` in the result is about it.}
+        onto: {$ref: "#/components/schemas/GitCommit"}
+        builds: {type: array, items: {$ref: "#/components/schemas/GitBuild"}, description: "The first goes on `onto`, or on the tip. Each other goes on the last that was made."}
+        delete: {type: array, items: {type: string}, description: Refs under `refs/heddle/`.}
+      example: {remote: {url: "git@git.example.com:shop.git", branch: heddle}, advance: {from: 90c4d2b7, to: {commit: 3f2a9c1e, ref: refs/heddle/test/41-q2w7xk4mab}}, ask: [3f2a9c1e]}
+
+    GitUnpublished:
+      type: object
+      description: Saved work that is only in this host's mirror of `url`.
+      required: [url, commit, ref]
+      properties:
+        url: {type: string}
+        commit: {type: string}
+        ref: {type: string}
+
+    GitAdvance:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: A fast-forward of the branch, which is made only if the tip is still `from`.
+      required: [from, to]
+      properties:
+        from: {type: string}
+        to: {$ref: "#/components/schemas/GitCommit"}
+
+    GitBuild:
+      type: object
+      description: A commit to make of some work, and to push to `ref`.
+      required: [changeId, work, message, ref]
+      properties:
+        changeId: {type: string}
+        work: {$ref: "#/components/schemas/GitWork"}
+        message: {type: string}
+        ref: {type: string}
+
+    GitTaskResult:
+      type: object
+      properties:
+        error: {type: string, description: "Why a part failed, in git's words. The parts before it are reported all the same."}
+        published: {type: array, items: {type: string}, description: The refs of `publish` that the remote now has.}
+        missing: {type: array, items: {type: string}, description: "Refs that the task named, and whose commits neither this host nor the remote has."}
+        seen: {$ref: "#/components/schemas/GitSeen"}
+        refusal: {type: string, description: "Why the branch did not move although nobody else had moved it, in the remote's words."}
+        builds: {type: array, items: {$ref: "#/components/schemas/GitBuilt"}}
+        deleted: {type: array, items: {type: string}}
+      example: {seen: {tip: 3f2a9c1e, exists: true, head: main, headCommit: 90c4d2b7, ahead: 1, contains: [3f2a9c1e]}}
+
+    GitSeen:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: The remote, as fetched after any push.
+      required: [tip]
+      properties:
+        tip: {type: string}
+        exists: {type: boolean}
+        created: {type: boolean, description: This task made the branch.}
+        head: {type: string}
+        headCommit: {type: string}
+        ahead: {type: integer}
+        behind: {type: integer}
+        dropped: {type: boolean, description: "The tip has neither `lastLanded` nor its changes, as it would after a squash or a rebase."}
+        contains: {type: array, items: {type: string}, description: The commits of `ask` that the branch contains. It lacks the others.}
+
+    GitBuilt:
+      type: object
+      description: It has a `commit` that the remote now has, or `conflicts`.
+      required: [changeId, parent]
+      properties:
+        changeId: {type: string}
+        parent: {type: string}
+        commit: {type: string}
+        files: {type: array, items: {type: string}, description: "Paths that differ from `parent`, and that the work itself did not touch, as after a rename on the branch."}
+        conflicts: {type: array, items: {type: string}, description: The first 100 paths.}
+
+    CheckoutInfo:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: agentd adds it to the bead file of a peer that has a checkout.
+      required: [commit]
+      properties:
+        commit: {type: string, description: What is checked out.}
+        resumed: {type: boolean, description: "An earlier attempt's work is in the checkout, not committed."}
+        conflicts: {type: array, items: {type: string}, description: The files in which that work conflicts with the branch.}
+
     Verdict:
       type: object
-      description: Unknown fields are ignored.
+      description: Unknown fields are ignored, but a near spelling of a known one is refused.
       required: [met]
       properties:
         met: {type: boolean, description: "Did all that shipped meet the epic's goals, in letter and spirit?"}
@@ -2497,7 +4891,7 @@ components:
         title: {type: string}
         why: {type: string}
         acceptance: {type: string, description: The new bead's acceptance criteria.}
-        type: {type: string, description: "`task`, `bug` or `chore`; anything else becomes `task`."}
+        type: {type: string, description: "A type that the project dispatches. Anything else becomes `task`, or the first of `dispatch.types` if that lacks `task`."}
         labels: {type: array, items: {type: string}}
         dependsOn: {type: array, items: {type: string}, description: "Titles of other gaps in this verdict, or ids of beads."}
 
@@ -2570,6 +4964,13 @@ components:
         labels: {type: array, items: {type: string}}
         secrets: {type: array, items: {type: string}, description: Names only.}
         bindMounts: {type: boolean, description: It allows workers with `mounts`.}
+        hostNetwork: {type: boolean, description: "It allows workers whose `network` is `host` or `container:NAME`."}
+        capabilities: {type: array, items: {type: string}, description: "Those that it allows containers. `*` is any."}
+        gpus: {type: array, items: {type: string}, description: "The devices that it gives out, by index or UUID."}
+        gpuHolders: {type: object, additionalProperties: {type: string}, description: "The id of the peer that holds each device, until its removal is confirmed."}
+        host: {$ref: "#/components/schemas/HostStatus"}
+        features: {type: array, items: {type: string}, description: "What it can do beyond the basics, such as `bind-mounts` and `immediate-stop`."}
+        repositories: {type: array, items: {type: string}, description: "The URLs, or prefixes that end in `/`, that its git may be used for."}
         version: {type: string, description: Of its agentd.}
         lastSeen: {type: string, format: date-time, description: When it last reported.}
         drainAt: {type: string, format: date-time, description: When its remaining peers are stopped.}
@@ -2577,6 +4978,25 @@ components:
       example:
         {id: lab-3, state: online, enabled: true, capacity: 100, defaultCapacity: 200, capacityOverride: 100, capacityPending: false,
          occupied: 42, runtimes: [docker], labels: [gpu], secrets: [API_KEY], lastSeen: "2030-01-31T09:00:00Z"}
+
+    HostStatus:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: |
+        What an agent has measured of its host. A figure that it could not measure is absent.
+        An agent has this only while it is online, and if its agentd is new enough to report it.
+      properties:
+        cpus: {type: integer, minimum: 0, maximum: 1000000}
+        load: {type: number, format: double, minimum: 0, x-go-type-skip-optional-pointer: false, description: The load average over one minute.}
+        memoryBytes: {type: integer, format: int64, minimum: 0}
+        memoryAvailableBytes: {type: integer, format: int64, minimum: 0, x-go-type-skip-optional-pointer: false, description: What programs could still take without swapping.}
+        diskBytes: {type: integer, format: int64, minimum: 0, description: The size of the file system that has its state folder.}
+        diskFreeBytes: {type: integer, format: int64, minimum: 0, x-go-type-skip-optional-pointer: false, description: What agentd could still write there.}
+        engineCpus: {type: integer, minimum: 0, maximum: 1000000, description: "What its container engine has, which may be in a virtual machine. A worker's `cpus` must fit."}
+        engineMemoryBytes: {type: integer, format: int64, minimum: 0, description: A worker's `memory` must fit.}
+      example:
+        {cpus: 32, load: 11.5, memoryBytes: 137438953472, memoryAvailableBytes: 68719476736, diskBytes: 2000000000000, diskFreeBytes: 800000000000,
+         engineCpus: 32, engineMemoryBytes: 137438953472}
 
     AgentPage:
       type: object
@@ -2625,6 +5045,15 @@ components:
         labels: {type: array, maxItems: 256, items: {type: string, maxLength: 255}}
         secrets: {type: array, maxItems: 256, items: {type: string, maxLength: 255}, description: The names of the variables that workers may ask for.}
         bindMounts: {type: boolean, description: It allows workers with `mounts`.}
+        capabilities: {type: array, maxItems: 256, items: {type: string, maxLength: 255}, description: "Those that it allows containers, such as `NET_ADMIN`. `*` is any."}
+        gpus: {type: array, maxItems: 256, items: {type: string, maxLength: 255}, description: "The devices that it gives out: all by index, or all by UUID."}
+        host: {$ref: "#/components/schemas/HostStatus"}
+        repositories: {type: array, maxItems: 256, items: {type: string, maxLength: 2000}, description: "The URLs, or prefixes that end in `/`, that its git may be used for. `*` is any."}
+        features:
+          type: array
+          maxItems: 256
+          items: {type: string, maxLength: 255}
+          description: "What it can do that an older agentd cannot, such as `immediate-stop`. It gets no worker that uses a feature which it lacks. With `no-host-network` it gets none whose `network` is `host` or `container:NAME`."
         version: {type: string, maxLength: 255}
       example: {id: lab-3, instance: q2w7xk4m, defaultCapacity: 200, runtimes: [docker], labels: [gpu], secrets: [API_KEY]}
 
@@ -2647,6 +5076,7 @@ components:
         capacityRevision: {type: integer, format: int64, description: The last one applied.}
         peers: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/PeerReport"}, description: The peers that changed. An entry that makes no sense is skipped.}
         unfit: {type: object, additionalProperties: {type: string}, description: "The runtimes that cannot be used now, each with the reason."}
+        host: {$ref: "#/components/schemas/HostStatus"}
         waitMs: {type: integer, minimum: 0, description: How long the reply may wait for news; never longer than `heartbeatMs`.}
         leaving: {type: boolean, description: "A clean shutdown: the agent is offline at once, and another process may take its id."}
       example: {instance: q2w7xk4m, seq: 42, capacityRevision: 3, peers: [{id: "40", state: removed, exitCode: 0}]}
@@ -2659,12 +5089,20 @@ components:
       required: [id, state]
       properties:
         id: {type: string}
+        nonce: {type: string, description: As assigned. An entry with another than the peer's is skipped.}
         state: {$ref: "#/components/schemas/PeerState"}
         exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
         error: {type: string, description: "What went wrong, in words."}
+        removalError: {type: string, description: "For a peer that is `exited`: why its removal keeps failing."}
         fault: {$ref: "#/components/schemas/Fault"}
+        lackedInputs: {type: boolean, description: "With the fault `start`: its bead's input files are the cause, so its worker is not backed off."}
         result: {type: string, format: byte, description: "The worker's result file, up to 1 MiB."}
         resultError: {type: string, description: Why a result file that exists could not be read.}
+        checkout: {$ref: "#/components/schemas/CheckoutReport"}
+        coder: {$ref: "#/components/schemas/CoderReport"}
+        files: {$ref: "#/components/schemas/FilesReport"}
+        beforeStop: {type: boolean, description: "It had started, and ended or timed out before the agent acted on any stop."}
+        imageId: {type: string, description: The id of the image that its container was made from.}
         log: {type: string, format: byte, description: Output that may not have been sent yet. Overlaps are dropped.}
         logOffset: {type: integer, format: int64, description: The position of `log` in all that the peer printed.}
         address: {type: string, description: Its IP address on the network that its worker names.}
@@ -2675,7 +5113,7 @@ components:
       description: |
         Why a peer ended other than by its own exit. `host`: the agent could start nothing, so it is backed off.
         `start`: this worker could not start here (no such image, command or network), so only it is backed off here.
-        `timeout`: it outran its time-out. `lost`: it was started and cannot be found, or its exit cannot be trusted.
+        `timeout`: it outran its `timeout` or `idleTimeout`. `lost`: it was started and cannot be found, or its exit cannot be trusted.
       enum: [host, start, timeout, lost]
 
     Assignment:
@@ -2685,6 +5123,7 @@ components:
         capacity: {type: integer, description: The wanted capacity.}
         capacityRevision: {type: integer, format: int64, description: Echo it in a report once the capacity is applied.}
         peers: {type: array, items: {$ref: "#/components/schemas/AssignedPeer"}, description: Every peer that holds a slot here.}
+        gitTasks: {type: array, items: {type: string}, description: The ids of the git tasks that it has to finish.}
         heartbeatMs: {type: integer, description: "The longest that a reply is held, and that an agent should let pass between syncs."}
       example:
         {capacity: 100, capacityRevision: 3, heartbeatMs: 3000,
@@ -2696,8 +5135,10 @@ components:
       required: [id, state, desired]
       properties:
         id: {type: string}
+        nonce: {type: string, description: "Tells it from a peer that had the same id before the database was set back, as by a fail-over."}
         state: {$ref: "#/components/schemas/PeerState"}
         desired: {$ref: "#/components/schemas/Desired"}
+        kill: {type: boolean, description: "With `stop`: it gets SIGKILL at once and no other signal, even if its grace has begun. It needs the feature `kill`."}
         spec: {$ref: "#/components/schemas/PeerSpec"}
 
     PeerSpec:
@@ -2709,13 +5150,18 @@ components:
         worker: {$ref: "#/components/schemas/Worker"}
         token: {type: string, description: The peer's own.}
         env: {type: object, additionalProperties: {type: string}, description: "The HEDDLE_ variables that say who it is. The agent adds the URL, the token and the files."}
+        checkout: {type: boolean, description: "It starts in a checkout, which `getCheckout` describes."}
         beadFile: {type: boolean, description: It gets a bead file and may write a result file.}
+        gpus: {type: array, items: {type: string}, description: "The devices that it is given, from those that the agent registered."}
+        takesFingerprints: {type: boolean, description: "The agent may add fingerprints of the worker's secrets to the token, by which the controller masks them in the worker's requests."}
 
     # Peers
 
     PeerState:
       type: string
-      description: It only moves forward. Every state but `removed` holds a slot.
+      description: |
+        It only moves forward. Every state but `removed` holds a slot.
+        A peer is `exited` with no outcome while its files, its work or its log are being stored.
       enum: [reserved, starting, running, stopping, exited, removed]
 
     Desired:
@@ -2726,7 +5172,7 @@ components:
     Outcome:
       type: string
       description: |
-        `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit. `stopped`: it ended after being asked to.
+        `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
         `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
       enum: [succeeded, failed, postponed, timed-out, stopped, lost, start-failed, host-fault]
 
@@ -2740,23 +5186,37 @@ components:
         state: {$ref: "#/components/schemas/PeerState"}
         desired: {$ref: "#/components/schemas/Desired"}
         stopReason: {type: string, description: Why it was asked to stop.}
+        kill: {type: boolean, description: "A `leave` ordered it killed, with no warning."}
         ready: {type: boolean, description: "It is running, and healthy if it has a health check."}
         outcome: {$ref: "#/components/schemas/Outcome"}
         exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
-        error: {type: string}
+        error: {type: string, description: "What went wrong, with the last line that a failed worker printed."}
+        removalError: {type: string, description: Why its agent cannot remove it.}
         project: {type: string}
         beadId: {type: string}
-        attempt: {type: integer, description: From 1. A peer that spends no attempt shares its number with the next.}
+        attempt: {type: integer, description: From 1. No number is given twice for a bead.}
+        kind: {type: string, description: "Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added."}
+        worker: {type: string, description: The name of the project's worker that it runs.}
+        spec: {allOf: [$ref: "#/components/schemas/Worker"], x-go-type-skip-optional-pointer: false, description: "Its worker, as that was when it was reserved. Only an admin sees the values of `env` and `files`. Not in lists."}
+        imageId: {type: string, description: The id of the image that its container was made from.}
+        params: {$ref: "#/components/schemas/Params"}
         validator: {type: boolean, description: It validates the epic `beadId`.}
         result: {type: string, description: The text of its result file. Not in lists.}
+        files: {$ref: "#/components/schemas/FileSetSummary"}
+        filesNotKept: {type: boolean, description: "Its agentd is an older one, which gave it no output folder."}
+        inputs: {type: array, items: {$ref: "#/components/schemas/InputFiles"}, description: The files of other beads that it was given. Not in lists.}
         runId: {type: string}
         group: {type: string}
         index: {type: integer, description: "Within its group, from 0.", x-go-type-skip-optional-pointer: false}
+        phase: {type: integer, description: "The position of the join that started it, from 1."}
         lifetimeMs: {type: integer, format: int64, description: As drawn; counted from `runningAt`.}
         address: {type: string, description: Its IP address on the network that its worker names.}
+        gpus: {type: array, items: {type: string}, description: "The devices of its host that it was given, by index or UUID."}
         reservedAt: {type: string, format: date-time}
         startingAt: {type: string, format: date-time}
         runningAt: {type: string, format: date-time}
+        lastOutputAt: {type: string, format: date-time, description: When it last printed. Absent until it has.}
+        logBytes: {type: integer, format: int64, description: How much it has printed. Absent until it has.}
         stoppingAt: {type: string, format: date-time}
         exitedAt: {type: string, format: date-time}
         removedAt: {type: string, format: date-time}
@@ -2774,6 +5234,84 @@ components:
         {items: [{id: "41", agentId: lab-3, state: running, desired: run, ready: true, project: shop, beadId: shop-2, attempt: 1,
          reservedAt: "2030-01-31T09:10:00Z", runningAt: "2030-01-31T09:10:01Z"}], next: null}
 
+    # What peers leave
+
+    FileSetSummary:
+      type: object
+      description: A set of files, such as those that a peer left in its output folder. It is absent if there are none.
+      x-go-type-skip-optional-pointer: false
+      required: [id, count, bytes]
+      properties:
+        id: {type: string, description: The file set. The same files have the same id.}
+        count: {type: integer}
+        bytes: {type: integer, format: int64}
+      example: {id: 3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c, count: 1, bytes: 6}
+
+    InputFiles:
+      type: object
+      description: The file set that an attempt had in the folder `HEDDLE_INPUT_DIR/beadId`.
+      required: [beadId, id, count, bytes]
+      properties:
+        beadId: {type: string}
+        id: {type: string}
+        count: {type: integer}
+        bytes: {type: integer, format: int64}
+
+    FilesReport:
+      type: object
+      description: What became of an ended peer's output folder. A refusal, or a set that is not stored, fails a peer that exited 0.
+      x-go-type-skip-optional-pointer: false
+      properties:
+        id: {type: string, description: "The file set that it was stored as, unless it was empty."}
+        refusal: {type: string, description: Why it could not be stored.}
+        notes: {type: array, items: {type: string}, description: "What was left out, such as a link that leads out of the folder."}
+
+    FileFolder:
+      type: object
+      description: What one peer left.
+      required: [name, peerId]
+      properties:
+        name: {type: string, description: "Its folder in an archive or a download: a child's id, or `GROUP-INDEX` in a run. It is empty for a peer's or a bead's own files."}
+        peerId: {type: string}
+        beadId: {type: string}
+        attempt: {type: integer}
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        files: {$ref: "#/components/schemas/FileSetSummary"}
+        notes: {type: array, items: {type: string}, description: "What was left out, and why."}
+        notKept: {type: boolean, description: "Its agentd is an older one, which gave it no output folder."}
+        deletedAt: {type: string, format: date-time, description: When retention deleted its files.}
+
+    FileFolderPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/FileFolder"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        {items: [{name: "", peerId: "41", beadId: shop-2, attempt: 1, outcome: succeeded,
+                  files: {id: 9f2c1e5ab07d4c3e8f6a1b2c3d4e5f60718293a4b5c6d7e8f9012a3b4c5d6e7f, count: 1, bytes: 6}}], next: null}
+
+    KeptFile:
+      type: object
+      required: [path, size, sha256]
+      properties:
+        path: {type: string, description: "Within the output folder, with `/` between its names."}
+        size: {type: integer, format: int64}
+        sha256: {type: string}
+        executable: {type: boolean}
+
+    KeptFilePage:
+      type: object
+      required: [folder, items, next]
+      properties:
+        folder: {$ref: "#/components/schemas/FileFolder"}
+        items: {type: array, items: {$ref: "#/components/schemas/KeptFile"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        {folder: {name: "", peerId: "41", beadId: shop-2, attempt: 1, outcome: succeeded,
+                  files: {id: 9f2c1e5ab07d4c3e8f6a1b2c3d4e5f60718293a4b5c6d7e8f9012a3b4c5d6e7f, count: 1, bytes: 6}},
+         items: [{path: report.txt, size: 6, sha256: 5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03}], next: null}
+
     # Runs
 
     Scenario:
@@ -2781,9 +5319,9 @@ components:
       additionalProperties: false
       required: [phases]
       properties:
-        name: {type: string}
-        seed: {type: integer, format: int64, description: "Fixes every draw and random placement. Left out, one is chosen and shown on the run.", x-go-type-skip-optional-pointer: false}
-        phases: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/Phase"}}
+        name: {type: string, description: What the run is called.}
+        seed: {type: integer, format: int64, description: "Any 64-bit integer. It fixes every drawn time, who leaves, and random placement. Default: chosen at random, and shown on the run.", x-go-type-skip-optional-pointer: false}
+        phases: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/Phase"}, description: The steps of the run. Each begins when the one before it is done.}
       example:
         {name: spread, seed: 42,
          phases: [{action: join, group: workers, count: 75, parallel: true, parallelism: 16, peer: {image: "example/peer:1"}}]}
@@ -2791,30 +5329,41 @@ components:
     Phase:
       type: object
       description: |
-        Each action takes only the fields that name it. A join also takes `peer`, `placement`, `interval` (between reservations)
-        and `lifetime`; wait-ready takes `timeout`, 5m if left out; wait takes `duration`.
+        One step of a scenario. Each action takes only some of the fields, and refuses the others.
+
+        `interval`: The time from one peer of a join to the next. Default: none.
+
+        `lifetime`: How long each peer of a join runs before it is stopped. Default: no limit.
+
+        `peer`: What the peers of a join run.
+
+        `timeout`: The run fails if a wait-ready or a wait-exit takes longer. Default: 5m for wait-ready, no limit for wait-exit.
+
+        `duration`: How long a wait lasts.
       additionalProperties: false
       required: [action]
       properties:
-        action: {type: string, enum: [join, wait-ready, leave, wait, wait-jobs, stop-all]}
-        group: {type: string, description: "join, wait-ready, leave. `default` if left out."}
-        count: {type: integer, minimum: 1, description: "join: peers in each execution, 1 if left out. leave: how many, drawn by the seed; all if left out."}
-        repeat: {type: integer, minimum: 1, description: "join: executions, one after another; 1 if left out."}
-        parallel: {type: boolean, description: "join. If false, the next peer is reserved once the last one runs, ends or is lost."}
-        parallelism: {type: integer, minimum: 1, description: "join: the most peers reserved or starting at once."}
+        action: {type: string, enum: [join, wait-ready, wait-exit, leave, wait, wait-jobs, stop-all], description: "`join` starts peers, `leave` stops some of a group, and `stop-all` stops all. `wait-ready` and `wait-exit` wait for a group, `wait-jobs` for background joins, and `wait` for a time."}
+        name: {type: string, description: "What the phase is called in the run, its events and its export."}
+        group: {type: string, description: "The group of peers that a join adds to, or that a wait-ready, a wait-exit or a leave acts on. Default: `default`."}
+        count: {type: integer, minimum: 1, description: "How many peers a join starts in each repeat, or a leave stops. Default: 1 for join, all for leave."}
+        kill: {type: boolean, description: "A leave sends SIGKILL at once, with no other signal, as in a crash. Default: `false`."}
+        repeat: {type: integer, minimum: 1, description: "How many times a join starts `count` peers. Each repeat begins once the last one's peers have started. Default: `1`."}
+        parallel: {type: boolean, description: "Whether a join starts its next peer without waiting for the last one to run. Default: `false`."}
+        parallelism: {type: integer, minimum: 1, description: "The most peers of a parallel join that are starting at once. Default: no limit."}
         interval: {$ref: "#/components/schemas/Span"}
         lifetime: {$ref: "#/components/schemas/Span"}
-        await: {type: boolean, description: "join. If false, it goes on in the background under the name in `job`.", x-go-type-skip-optional-pointer: false}
-        job: {type: string, description: "join: its name in the background."}
-        onError: {type: string, enum: [fail, continue], description: "join: whether a peer that cannot start fails the run."}
+        await: {type: boolean, description: "If false, a join goes on in the background, and needs a `job` name. Default: `true`.", x-go-type-skip-optional-pointer: false}
+        job: {type: string, description: The name by which a wait-jobs waits for this background join.}
+        onError: {type: string, enum: [fail, continue], description: "Whether a join's peer that cannot start, fails or is lost fails the run, or is only counted. Default: `fail`."}
         placement: {$ref: "#/components/schemas/Placement"}
-        agentId: {type: string, description: join.}
-        agentLabels: {type: array, items: {type: string}, description: join.}
+        agentId: {type: string, description: A join's peers run only on this agent.}
+        agentLabels: {type: array, items: {type: string}, description: A join's peers run only on agents that have all of these labels.}
         peer: {$ref: "#/components/schemas/Worker"}
-        ratio: {type: number, format: double, description: "wait-ready: the share of the group that must be ready; 1 if left out."}
+        ratio: {type: number, format: double, description: "The share of the group that a wait-ready waits for, above 0 and up to 1. Default: `1`."}
         timeout: {$ref: "#/components/schemas/Duration"}
         duration: {$ref: "#/components/schemas/Span"}
-        jobs: {type: array, items: {type: string}, description: "wait-jobs: which; all if left out."}
+        jobs: {type: array, items: {type: string}, description: "The background joins that a wait-jobs waits for. Default: all so far."}
 
     Span:
       description: A fixed duration, or a distribution to draw one from.
@@ -2827,14 +5376,25 @@ components:
       type: object
       additionalProperties: false
       description: |
-        exponential takes `mean`; normal and log-normal, `mean` and `stddev`; pareto and gamma, `shape` and `scale`;
-        poisson, `mean` and the `unit` that it counts (1s if left out). A draw is held between `min` and `max`.
+        A distribution to draw durations from. Each takes only its own parameters, and `min` and `max`.
+
+        `mean`: The mean of an exponential, normal, log-normal or poisson distribution. For log-normal it is that of the durations, not of their logarithms.
+
+        `stddev`: The standard deviation of the durations, in a normal or log-normal distribution.
+
+        `scale`: For pareto, the least value. For gamma, the mean divided by `shape`.
+
+        `unit`: The length of time that a poisson distribution counts. Default: `1s`.
+
+        `min`: A shorter draw is raised to this. Default: `0s`.
+
+        `max`: A longer draw is lowered to this. Default: no limit.
       required: [distribution]
       properties:
-        distribution: {type: string, enum: [exponential, normal, log-normal, pareto, gamma, poisson]}
+        distribution: {type: string, enum: [exponential, normal, log-normal, pareto, gamma, poisson], description: The kind of distribution.}
         mean: {$ref: "#/components/schemas/Duration"}
         stddev: {$ref: "#/components/schemas/Duration"}
-        shape: {type: number, format: double}
+        shape: {type: number, format: double, description: "The shape of a pareto or gamma distribution, from 0.01 to 1,000."}
         scale: {$ref: "#/components/schemas/Duration"}
         unit: {$ref: "#/components/schemas/Duration"}
         min: {$ref: "#/components/schemas/Duration"}
@@ -2851,7 +5411,9 @@ components:
 
     RunState:
       type: string
-      description: A run that is stopped or fails is `stopping` until all its peers are removed.
+      description: |
+        A run that is stopped, or fails before its phases are done, is `stopping` until all its peers are removed. One whose peers
+        failed ends `failed`, and keeps the others. A `completed` run becomes `failed` if a peer that it left fails.
       enum: [running, stopping, completed, failed, canceled]
 
     Run:
@@ -2877,11 +5439,15 @@ components:
       type: object
       required: [action, summary, state]
       properties:
-        action: {type: string}
+        action: {type: string, description: More may come.}
+        name: {type: string, description: As the scenario names it.}
+        group: {type: string, description: "The group that it acts on, if it acts on one."}
         summary: {type: string, example: join 75 to workers}
         state: {type: string, enum: [pending, active, done, aborted]}
+        startedAt: {type: string, format: date-time, description: "When it became active. Absent until then, and in a run from before such times were kept."}
+        endedAt: {type: string, format: date-time, description: When it was done or aborted.}
         waitingFor: {type: string, description: What an active phase waits for.}
-        obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: Why no agent can take the peer that a join has due.}
+        obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: "Why no agent can take the peer that a join has due, or why the join has not begun (`behind_runs`)."}
 
     GroupProgress:
       type: object
@@ -2893,6 +5459,74 @@ components:
         holding: {type: integer, description: Those that hold a slot now.}
         ready: {type: integer}
         outcomes: {type: object, additionalProperties: {type: integer}, description: "Its ended peers, counted by outcome."}
+        killed: {type: integer, description: "Those of the `stopped` that a `leave` killed. Absent if none."}
+
+    Timeline:
+      type: object
+      description: A period of a run. Its times are in milliseconds since the run's `createdAt`.
+      required: [fromMs, toMs, lengthMs, groups, agents, peerCount, agentCount, moreAgents, onlyFailures]
+      properties:
+        fromMs: {type: integer, format: int64}
+        toMs: {type: integer, format: int64}
+        lengthMs: {type: integer, format: int64, description: "Of the whole run: until it and its peers had ended, or until now."}
+        groups: {type: array, items: {$ref: "#/components/schemas/TimelineGroup"}}
+        agents: {type: array, items: {$ref: "#/components/schemas/TimelineAgent"}, description: "Up to 40 of those that held a peer in the period, by id."}
+        peerCount: {type: integer, description: "The peers that held a slot in the period, listed or not."}
+        agentCount: {type: integer, description: "Their agents, listed or not."}
+        moreAgents: {type: integer, description: How many agents come after the last that is listed.}
+        onlyFailures: {type: boolean, description: "The listed agents had over 1,000 peers, so their `bars` have only up to 200 of those that failed."}
+      example:
+        {fromMs: 0, toMs: 9000, lengthMs: 9000, peerCount: 1, agentCount: 1, moreAgents: 0, onlyFailures: false,
+         groups: [{name: seeds, running: {peak: 1, steps: [{ms: 0, count: 0}, {ms: 1000, count: 1}]}}],
+         agents: [{id: lab-3, peerCount: 1, failed: 0, holding: {peak: 1, steps: [{ms: 0, count: 1}]},
+           bars: [{lane: 0, reservedMs: 0, runningMs: 1000,
+             peer: {id: "41", agentId: lab-3, state: running, desired: run, ready: true, runId: "7", group: seeds, index: 0,
+               reservedAt: "2030-01-31T09:00:00Z", runningAt: "2030-01-31T09:00:01Z"}}]}]}
+
+    TimelineGroup:
+      type: object
+      required: [name, running]
+      properties:
+        name: {type: string}
+        running: {$ref: "#/components/schemas/TimelineSeries"}
+
+    TimelineAgent:
+      type: object
+      required: [id, peerCount, failed, holding, bars]
+      properties:
+        id: {type: string}
+        peerCount: {type: integer}
+        failed: {type: integer, description: Its peers with any outcome but `succeeded` and `stopped`.}
+        holding: {$ref: "#/components/schemas/TimelineSeries"}
+        bars: {type: array, items: {$ref: "#/components/schemas/TimelineBar"}, description: By reservation.}
+
+    TimelineSeries:
+      type: object
+      description: A count of peers over the period. Where it changes very often, `steps` has the lowest, the highest and the last count of each short stretch.
+      required: [peak, steps]
+      properties:
+        peak: {type: integer}
+        steps: {type: array, items: {$ref: "#/components/schemas/TimelineStep"}}
+
+    TimelineStep:
+      type: object
+      description: A count that holds until the next step.
+      required: [ms, count]
+      properties:
+        ms: {type: integer, format: int64}
+        count: {type: integer}
+
+    TimelineBar:
+      type: object
+      description: A peer's stay in a slot. A time that it has not reached is absent.
+      required: [peer, lane, reservedMs]
+      properties:
+        peer: {$ref: "#/components/schemas/Peer"}
+        lane: {type: integer, description: From 0. The bars in one lane of an agent do not overlap.}
+        reservedMs: {type: integer, format: int64}
+        runningMs: {type: integer, format: int64, description: "For a peer that ran and ended between two reports, its last time before that.", x-go-type-skip-optional-pointer: false}
+        endedMs: {type: integer, format: int64, description: "For a lost peer, when its agent was last heard of.", x-go-type-skip-optional-pointer: false}
+        removedMs: {type: integer, format: int64, x-go-type-skip-optional-pointer: false}
 
     RunPage:
       type: object
@@ -2916,17 +5550,77 @@ components:
         kind:
           type: string
           description: |
-            `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`;
-            `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
-            `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
-            `agent.registered`, `.updated`, `.forgotten`; `peer.stopped`; `run.started`, `.stopped`, `.ended`. More may come.
+            `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
+            `.held`, `.approved`, `.asked`, `.answered`, `.nudged`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
+            `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good); `worker.held` (by a rate limit);
+            `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
+            `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.failed`, `.approved`, `.rejected`;
+            `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
+            `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`, `.files-noted`; `run.started`, `.stopped`, `.ended`; `phase.started`, `.ended` (of a run);
+            `webhook.added`, `.removed`, `.failing`, `.recovered`, `.dropped` (it gave up on events). More may come.
         actor: {type: string}
         detail: {type: string, description: "What happened, in words."}
+        replaced: {type: object, additionalProperties: {type: string}, description: "By field, the text that the change replaced, or the value that lost in a merge."}
         project: {type: string}
         beadId: {type: string}
         peerId: {type: string}
         agentId: {type: string}
         runId: {type: string}
+        outcome:
+          type: string
+          description: |
+            How it came out. Where an attempt ended, it is its peer's `outcome`, such as `succeeded` or `timed-out`. For `change.tested` it is `passed`, `flaky` or `failed`,
+            and for `change.reviewed`, `approved`. For `epic.verdict` it is `met` or `unmet`. For `run.ended` it is the run's state: `completed`, `failed` or `canceled`.
+            For `phase.ended` it is `done` or `aborted`. For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `stopped` if dispatch ended with work that could have started,
+            else `failed` if a bead has failed since the project's work last finished, `waiting` if open work waits on the inbox, and otherwise `completed`. More may come.
+        exitCode: {type: integer, x-go-type-skip-optional-pointer: false, description: "Of the attempt that ended, if its process exited."}
+        attempt: {type: integer, description: The number of the attempt that started or ended.}
+        attemptKind: {type: string, description: "That attempt's kind, such as `review` or `gate`. Absent for the bead's own work."}
+        worker: {type: string, description: "The worker that is held, is backed off on a host, or cannot start."}
+        retryAt: {type: string, format: date-time, description: "When the bead is tried again, or the worker's hold or the project's pause ends."}
+        title: {type: string, description: "The title of the bead whose change landed, or the name of the run."}
+        changeId: {type: string, description: The change that it is about.}
+        commit: {type: string, description: "The commit that landed or was tested, or that the branch is at."}
+        branch: {type: string, description: The branch that changes land on.}
+        round: {type: integer, description: The round of an epic's verdict.}
+        phase: {type: integer, description: "The position of a run's phase, from 1."}
+        phaseName: {type: string, description: "That phase's name, if it has one."}
+        status: {type: string, description: "The bead's new status, if an edit changed it."}
+        hold: {type: string, description: "For `bead.held`, the kind of the hold."}
+        dependency: {$ref: "#/components/schemas/EventDependency"}
+        counts: {$ref: "#/components/schemas/EventCounts"}
+        item: {$ref: "#/components/schemas/EventItem"}
+
+    EventDependency:
+      type: object
+      description: The dependency that the bead gained or lost.
+      required: [id, type]
+      properties:
+        id: {type: string, description: The bead that it points to.}
+        type: {type: string}
+
+    EventCounts:
+      type: object
+      description: "For `project.finished`, where the project stood, or the part of it that a dispatch lease named."
+      required: [closed, failed, open, inbox, newlyClosed, newlyFailed]
+      properties:
+        closed: {type: integer}
+        failed: {type: integer, description: Canceled beads are among them.}
+        open: {type: integer, description: The beads that are neither closed nor failed.}
+        inbox: {type: integer, description: The project's items in the inbox.}
+        newlyClosed: {type: integer, description: "Those of `closed` that closed since the project's work last finished."}
+        newlyFailed: {type: integer, description: "Those of `failed` that failed since then, and were not canceled."}
+
+    EventItem:
+      type: object
+      description: "For `inbox.added`, the item as `listInbox` has it. Its cause is the event's `detail`, and the ids that apply are the event's."
+      required: [id, kind, title, commands]
+      properties:
+        id: {type: string}
+        kind: {type: string, description: "`failed`, `question`, `approval`, `budget` or `stuck`. More may come."}
+        title: {type: string}
+        commands: {type: array, items: {type: string}, description: "The ways to resolve it, the likeliest first."}
+        more: {type: integer, description: "Set if the event stands for a crowd: how many items entered the inbox together and have no event of their own."}
 
     EventPage:
       type: object
@@ -2943,6 +5637,62 @@ components:
       type: string
       description: "`admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync."
       enum: [admin, member, reader, agent]
+
+    NewWebhook:
+      type: object
+      additionalProperties: false
+      required: [url]
+      properties:
+        url: {type: string, description: "The receiver, with `http` or `https`. A name and password in it are sent as basic authentication."}
+        kinds:
+          type: array
+          maxItems: 200
+          items: {type: string}
+          description: |
+            The kinds of event to deliver. With none: `inbox.added`, `change.landed`, `project.finished` and, unless it is for one project,
+            `run.ended` and `agent.offline`.
+        project: {type: string, description: "Keep this project's events. Agents and runs belong to no project: if `kinds` names theirs, all of those are delivered."}
+        format: {type: string, description: "`json`, the default, or `slack`, whose body has a `text` of one line with a link, and the same as `blocks`."}
+        dashboardUrl: {type: string, description: What a chat's links start with. By default it is the address that this request was sent to.}
+      example: {url: "https://ci.example.com/heddle", kinds: [change.landed], project: shop}
+
+    Webhook:
+      type: object
+      required: [id, url, kinds, format, dashboardUrl, createdAt, state, pending]
+      properties:
+        id: {type: string}
+        url: {type: string, description: A password in it is masked.}
+        kinds: {type: array, items: {type: string}}
+        project: {type: string}
+        format: {type: string, description: "`json` or `slack`. More may come."}
+        dashboardUrl: {type: string}
+        createdAt: {type: string, format: date-time}
+        state: {type: string, description: "`ok`, `retrying`, or `failing` once it is in the inbox. More may come."}
+        pending: {type: integer, description: How many events wait to be delivered.}
+        dropped: {type: integer, description: "How many events were dropped undelivered, since that was last dismissed from the inbox."}
+        lastError: {type: string, description: "Why the last call that failed did so, unless the state is `ok`."}
+        deliveredAt: {type: string, format: date-time, description: When the receiver last took an event or a test.}
+        nextTryAt: {type: string, format: date-time, description: "When the next call is due, unless the state is `ok`."}
+        secret: {type: string, description: Signs its deliveries. It is only in the reply that creates the webhook.}
+      example: {id: k3v7q2m4xd, url: "https://ci.example.com/heddle", kinds: [change.landed], project: shop, format: json, dashboardUrl: "https://heddle.example.com", createdAt: "2030-01-31T09:00:00Z", state: ok, pending: 0, secret: whsec_SECRET}
+
+    WebhookPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Webhook"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example: {items: [{id: k3v7q2m4xd, url: "https://ci.example.com/heddle", kinds: [change.landed], project: shop, format: json, dashboardUrl: "https://heddle.example.com", createdAt: "2030-01-31T09:00:00Z", state: ok, pending: 0}], next: null}
+
+    WebhookTest:
+      type: object
+      required: [id, delivered]
+      properties:
+        id: {type: string, description: The webhook's.}
+        delivered: {type: boolean}
+        status: {type: integer, description: "The status that the receiver answered with, if it answered."}
+        error: {type: string, description: Why it was not delivered.}
+      example: {id: k3v7q2m4xd, delivered: false, status: 404, error: the receiver answered 404 Not Found}
 
     NewToken:
       type: object
