@@ -3118,13 +3118,13 @@ components:
       value: {title: Not Found, status: 404, code: run_not_found, detail: 'there is no run "7"'}
     webhook_not_found:
       summary: No webhook has that id
-      value: {title: Not Found, status: 404, code: webhook_not_found, detail: no webhook has that id; the list of webhooks shows their ids}
+      value: {title: Not Found, status: 404, code: webhook_not_found, detail: there is no webhook with that id}
     too_many_webhooks:
       summary: The controller has as many webhooks as it may
       value: {title: Conflict, status: 409, code: too_many_webhooks, detail: "a controller may have 100 webhooks: remove one first"}
     token_not_found:
       summary: No token has that id
-      value: {title: Not Found, status: 404, code: token_not_found, detail: no token has that id; the list of tokens shows their ids}
+      value: {title: Not Found, status: 404, code: token_not_found, detail: there is no token with that id}
     idempotency_key_reused:
       summary: The Idempotency-Key was used for another request
       value: {title: Conflict, status: 409, code: idempotency_key_reused, detail: this Idempotency-Key was used for a different request}

@@ -28,6 +28,8 @@ for target in ${TARGETS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
 	name=heddle_${version}_${os}_$arch
 	build "$os" "$arch" "$stage/$name/" ./cmd/...
 	cp -R "$root/LICENSE" "$root/README.md" "$root/CHANGELOG.md" "$root/CONTRIBUTING.md" "$root/schemas" "$root/docs" "$root/openapi.yaml" "$stage/$name/"
+	mkdir "$stage/$name/client"
+	cp "$root/client/example_test.go" "$stage/$name/client/" # the manual links to it
 	if [ "$os" = linux ]; then
 		cp "$root/deploy/systemd/agentd.service" "$stage/$name/"
 	else

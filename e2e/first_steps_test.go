@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/heddle-run/heddle/e2e/rig"
+	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/codertest"
 	"github.com/heddle-run/heddle/internal/testkit/gittest"
 )
@@ -19,6 +21,20 @@ func TestTheMatrixExampleEndsInItsTable(t *testing.T) {
 	home.Heddle("-C", dir, "init", "--example", "matrix").Exits(0)
 	home.Heddle("-C", dir, "run").Exits(0, "7 of 7 beads done")
 	home.Heddle("-C", dir, "results", "--sort", "loss", "--format", "csv").Exits(0, "slope,stale\ntrain.rate-0.5.steps-200,closed,0.5,200,0.0000,3.00,")
+
+	script := filepath.Join(dir, "train.sh")
+	rig.Write(t, script, string(testkit.Must(os.ReadFile(script)))+"# edited\n")
+	home.Heddle("-C", dir, "rerun", "--stale").Exits(1, "run `heddle apply`")
+	home.Heddle("-C", dir, "apply").Exits(0)
+	home.Heddle("-C", dir, "rerun", "--stale").Exits(0, "Reopened 7 beads")
+	home.Heddle("-C", dir, "run").Exits(0, "7 of 7 beads done")
+
+	// A folder of the same path gets a project of its own.
+	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	home.Heddle("-C", dir, "init", "--example", "matrix").Exits(0, "exists, so this one is named")
+	home.Heddle("-C", dir, "run").Exits(0, "with 7 new beads")
 }
 
 func TestTheLocalStackOffersACodersKeyAndNoOtherVariable(t *testing.T) {

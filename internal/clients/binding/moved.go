@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/rules/identity"
 )
 
 // suggestAdopting names the newest projects that the folder may have had before it was renamed, or returns "".
@@ -31,16 +30,17 @@ func (m *Match) suggestAdopting(projects []client.Project) string {
 // mayHaveMovedFrom reports whether the project's folder is gone, and could be this one under its old name.
 func (m *Match) mayHaveMovedFrom(project *client.Project) bool {
 	old := project.Folder
-	if old == nil || !isNamedAfter(project.Name, old.Path) || !isGone(boundFolder(project, m.request.OneHost)) {
+	if old == nil || !isNamedAfter(project.Name, old.Path) || !IsGone(project, m.request.OneHost) {
 		return false
 	}
 	// If both have a history, the same part of the same repository would have found its project already.
 	return len(old.Roots) == 0 || !m.here.facts.FullHistory || old.Subfolder != m.here.facts.Subfolder
 }
 
-// isGone reports whether the folder no longer exists. It is false for a folder on another host, which cannot be
-// checked.
-func isGone(folder identity.Folder) bool {
+// IsGone reports whether the folder that a project is bound to no longer exists. It is false for a folder on another
+// host, which cannot be checked.
+func IsGone(project *client.Project, oneHost bool) bool {
+	folder := boundFolder(project, oneHost)
 	_, err := os.Stat(folder.Path)
 	return folder.Host == hostname() && errors.Is(err, fs.ErrNotExist)
 }
@@ -56,5 +56,5 @@ func WouldTake(ctx context.Context, project *client.Project, dir string, oneHost
 		return false, err
 	}
 	caller, err := here.asCaller(ctx, bound)
-	return relationOf(bound, caller.Folder) == Stranger && !isGone(bound), err
+	return relationOf(bound, caller.Folder) == Stranger && !IsGone(project, oneHost), err
 }

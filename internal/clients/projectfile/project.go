@@ -11,6 +11,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +44,14 @@ type Project struct {
 	setsEnabled bool
 	doc         *yamldoc.Doc
 	packer      *upload.Packer // It keeps a second Apply from reading the uploads again.
+}
+
+// IsSetting reports whether a dotted key, such as dispatch.width, lies in one of the sections of heddle.yaml.
+func IsSetting(key string) bool {
+	section, _, dotted := strings.Cut(key, ".")
+	return dotted && slices.ContainsFunc(reflect.VisibleFields(reflect.TypeFor[client.Settings]()), func(f reflect.StructField) bool {
+		return strings.HasPrefix(f.Tag.Get("json"), section+",")
+	})
 }
 
 // document is the structure of heddle.yaml. It redeclares some fields of the client's types, to distinguish absent from

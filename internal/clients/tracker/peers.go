@@ -46,10 +46,13 @@ func (p Project) FindPeer(ctx context.Context, bead string, want PeerQuery) (str
 	if id != "" || err != nil {
 		return id, err
 	}
-	if _, err := p.API.GetBeadWithResponse(ctx, p.Name, bead); err != nil {
+	reply, err := p.API.GetBeadWithResponse(ctx, p.Name, bead)
+	if err != nil {
 		return "", err
 	}
 	switch {
+	case reply.JSON200.IsMatrix:
+		return "", fmt.Errorf("%s is a matrix, whose combinations run in its place; `heddle results %[1]s` lists them", bead)
 	case want.Attempt > 0 && want.Judge != "":
 		return "", fmt.Errorf("attempt %d at %s has had no %s; `heddle changes %[2]s` lists its changes", want.Attempt, bead, want.Judge)
 	case want.Attempt > 0:

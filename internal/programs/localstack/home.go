@@ -38,6 +38,15 @@ func FindHome() (Home, error) {
 	return Home(dir), err
 }
 
+// Exists reports whether the local stack has ever been started.
+func Exists() bool {
+	home, err := FindHome()
+	if err == nil {
+		_, err = os.Stat(home.TokenPath())
+	}
+	return err == nil
+}
+
 func (h Home) path(names ...string) string { return filepath.Join(string(h), filepath.Join(names...)) }
 
 // TokenPath is the file that holds the admin token.

@@ -57,8 +57,14 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 	}
 	add(obstacle.AgentsFull, "there is no free slot on %s", full)
 	add(obstacle.AgentsFull, "it needs "+gpu.Count(n.GPUs)+", and waits for %s", noGPUs)
+	var rest string // A person who took agents out of service meant these to do the work.
+	if len(lacks) > 0 && n.AgentID == "" {
+		rest = "; the rest lack " + strings.Join(lacks, " or ")
+	}
 	add(obstacle.AgentsOffline, "it waits for an offline agent: %s", offline)
-	add(obstacle.AgentsDisabled, "it waits for an agent that is disabled or drained: %s", disabled)
+	if len(disabled) > 0 {
+		found.Add(obstacle.AgentsDisabled, "it waits for an agent that is disabled or drained: %s%s", problem.Few(disabled), rest)
+	}
 	add(obstacle.AgentsUnfit, "it is kept off %s", unfit)
 	add(obstacle.RepositoryUnreachable, "the repository cannot be reached from %s", unreachable)
 	add(obstacle.LoginRefused, "its login is refused on %s", lockedOut)

@@ -54,6 +54,15 @@ func TestAWorkerThatIsTooLargeIsToldWhatKeepsItOffEachHost(t *testing.T) {
 	}
 }
 
+func TestWorkThatWaitsForADisabledAgentIsToldWhatTheRestLack(t *testing.T) {
+	own := agent("own", 0, 1)
+	own.Enabled, own.Labels = false, []string{"lab"}
+	why := placement.NewPool([]*placement.Agent{own, agent("guest", 0, 1)}, now).Explain(placement.Needs{Runtime: "docker", Labels: []string{"lab"}})
+	if want := "it waits for an agent that is disabled or drained: own; the rest lack the label lab"; why.Details() != want {
+		t.Errorf("got %q, want %q", why.Details(), want)
+	}
+}
+
 func withGPUs(a *placement.Agent, devices ...string) *placement.Agent {
 	a.GPUs = devices
 	return a

@@ -97,7 +97,7 @@ func (a *Authority) Revoke(ctx context.Context, id string) error {
 		deleted, err := tx.TokenDelete(ctx, id)
 		if err == nil && deleted == 0 {
 			// The id is not echoed: it may be a secret, given by mistake.
-			return problem.New(problem.NotFound, "token_not_found", "no token has that id; the list of tokens shows their ids")
+			return problem.New(problem.NotFound, "token_not_found", "there is no token with that id")
 		}
 		return err
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -145,7 +146,8 @@ func (f *Fleet) agentItem(a *db.Agent, now time.Time) (item inbox.Item, needed b
 		item.Commands, item.Dated = []string{inbox.Command("agents", "forget", a.ID)}, true
 	case len(a.Health.Unfit) > 0:
 		item.ID, item.Title, item.Since = inbox.ID("agent", a.ID, "unfit"), "Agent "+a.ID+" cannot use a runtime", cmp.Or(a.Health.UnfitSince, a.LastSeen)
-		item.Detail, item.Commands = a.Health.Unfitness()+". Fix that on the host, and it recovers by itself", []string{show, disable}
+		item.Detail, item.Commands = strings.TrimRight(a.Health.Unfitness(), ".?")+
+			". Fix that on the host, and it recovers by itself; or leave that runtime out of agentd's --runtimes", []string{show, disable}
 	case a.Health.Faults.Count >= lastingFaults:
 		item.ID, item.Title, item.Since = inbox.ID("agent", a.ID, "faults"), "Agent "+a.ID+" cannot start peers", cmp.Or(a.Health.Faults.Since, a.LastSeen)
 		item.Detail, item.Commands = describeFaults(a.Health.Faults), []string{inbox.Command("inbox", "dismiss", item.ID), disable}

@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -65,11 +66,11 @@ func orMissing(id string, err error) error {
 	if !errors.Is(err, db.ErrNoRows) {
 		return err
 	}
-	named := "that id"
+	named := "with that id"
 	if len(id) <= idLength+2 && !strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		named = "the id " + id
+		named = strconv.Quote(id)
 	}
-	return problem.New(problem.NotFound, "webhook_not_found", "no webhook has %s; the list of webhooks shows their ids", named)
+	return problem.New(problem.NotFound, "webhook_not_found", "there is no webhook %s", named)
 }
 
 func (w *Webhooks) subscriptionOf(row *db.Webhook) webhook.Subscription {

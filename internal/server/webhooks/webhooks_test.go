@@ -108,8 +108,8 @@ func TestABadRequestIsRefusedWithItsCauseAndNeverItsURL(t *testing.T) {
 		}
 	}
 	s.Post("/webhooks", client.NewWebhook{URL: url, Project: "absent"}).Refused(http.StatusNotFound, "project_not_found", "absent")
-	s.Delete("/webhooks/none").Refused(http.StatusNotFound, "webhook_not_found", "no webhook has the id none")
-	s.Delete("/webhooks/whsec_the-key").Refused(http.StatusNotFound, "webhook_not_found", "no webhook has that id")
+	s.Delete("/webhooks/none").Refused(http.StatusNotFound, "webhook_not_found", `there is no webhook "none"`)
+	s.Delete("/webhooks/whsec_the-key").Refused(http.StatusNotFound, "webhook_not_found", "there is no webhook with that id")
 	s.Post("/webhooks/none/test", nil).Refused(http.StatusNotFound, "webhook_not_found")
 	s.Get("/webhooks").Has("items.#", 0)
 }

@@ -46,6 +46,9 @@ heddle.yaml.`,
 			if err != nil {
 				return err
 			}
+			if value == "" && projectfile.IsSetting(args[0]) {
+				return fmt.Errorf("%s is a setting of %s, and config reads only bd's; `heddle projects --json` shows it as it was applied", args[0], projectfile.Name)
+			}
 			return s.Result(setting{args[0], value}, func() { s.Printf("%s\n", cmp.Or(value, args[0]+" (not set)")) })
 		}),
 	}, &cobra.Command{

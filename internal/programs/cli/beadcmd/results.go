@@ -3,11 +3,13 @@ package beadcmd
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/clients/sweeptext"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
@@ -103,6 +105,11 @@ The beads run when the project next dispatches, as it does during "heddle run".`
 				}
 				request.Ids = append(request.Ids, b.ID)
 			}
+			if request.Stale {
+				if err := s.refuseUnapplied(); err != nil {
+					return err
+				}
+			}
 			reply, err := s.api.RerunBeadsWithResponse(s.ctx, s.project, nil, request)
 			if err != nil {
 				return err
@@ -113,6 +120,31 @@ The beads run when the project next dispatches, as it does during "heddle run".`
 	cmd.Flags().BoolVar(&request.Stale, "stale", false, "rerun every bead whose worker, parameters, uploads or inputs have changed")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "change nothing: show what would be reopened")
 	return cmd
+}
+
+// refuseUnapplied fails if the folder has changes that make beads stale once they are applied. The controller
+// knows nothing of those, so a rerun would miss the beads, or run them as they were.
+func (s *session) refuseUnapplied() error {
+	file, err := projectfile.LoadNearest()
+	if s.NamedProject() != "" || errors.Is(err, projectfile.ErrNoProject) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	plan, err := file.Plan()
+	if err != nil {
+		return err
+	}
+	file.Name, plan.DryRun = s.project, true
+	result, err := file.Apply(s.ctx, s.api, plan)
+	if err != nil || result.Stale == nil {
+		return err
+	}
+	stored, err := s.api.GetStaleWithResponse(s.ctx, s.project, nil)
+	if err != nil || stored.JSON200.Count == result.Stale.Count && slices.Equal(stored.JSON200.Beads, result.Stale.Beads) {
+		return err
+	}
+	return fmt.Errorf("%s or its uploads have changed since they were applied: run `heddle apply`, and then this again", projectfile.Display(file.Path))
 }
 
 func (s *session) confirmRerun(request client.RerunRequest, ids []string) {

@@ -115,6 +115,7 @@ func (c *Console) Explain(err error) string { return string(Text(err.Error())) +
 // listCommands has, by the code of the error for an unknown id, the command that lists the known ones.
 var listCommands = map[string]string{
 	"agent_not_found": "agents", "peer_not_found": "peers --all", "run_not_found": "runs", "change_not_found": "changes",
+	"token_not_found": "token list", "webhook_not_found": "webhook list",
 }
 
 func (c *Console) advice(err error) string {

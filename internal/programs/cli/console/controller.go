@@ -38,6 +38,9 @@ type Controller struct {
 // LocalFunc finds the local stack, or starts it.
 type LocalFunc func(context.Context) (Controller, error)
 
+// NamesController reports whether --url or HEDDLE_URL names a controller.
+func (c *Console) NamesController() bool { return cmp.Or(c.url, os.Getenv("HEDDLE_URL")) != "" }
+
 // Controller returns the controller that --url or HEDDLE_URL names, else the local stack's.
 func (c *Console) Controller(ctx context.Context) (Controller, error) {
 	if c.controller != nil {

@@ -34,6 +34,7 @@ type initRun struct {
 	dir    string
 	folder *projectfile.BdFolder
 	issues *projectfile.Issues
+	stored int // It is how many beads the project had.
 	done   initResult
 }
 
@@ -64,7 +65,7 @@ clone. Only --coder, --gate and --dockerfile add to a heddle.yaml that has no wo
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if example {
-				return writeExample(con, append(args, examples.Names[0])[0])
+				return writeExample(cmd.Context(), con, append(args, examples.Names[0])[0])
 			}
 			in.prefix = strings.TrimSuffix(in.prefix, "-")
 			if err := in.completeSetup(cmd); err != nil {
@@ -147,6 +148,10 @@ func (in *initRun) run(ctx context.Context) (err error) {
 		return err
 	}
 	in.done.shared = whyShared(match)
+	if in.done.shared == "" && in.done.CreatedFile && in.stored > 0 && !in.issues.HasBeads() {
+		in.done.shared = console.Sprintf("  It has %s, which this folder lacks. To start with none, put another name: in %s, and run `heddle init` again.\n",
+			console.Count(in.stored, "bead"), projectfile.Name)
+	}
 	in.con.SayIfMoved(match)
 	if file != nil && in.con.NamedProject() != "" && file.Name != match.Name {
 		in.con.Warnf("later commands here will ask for project %s, not %s: put name: %[2]s in %s, or pass --project %[2]s to each",
@@ -210,7 +215,6 @@ func (in *initRun) statedPrefix(match *binding.Match) string {
 
 // check runs the checks that must pass before anything is written.
 func (in *initRun) check(ctx context.Context, match *binding.Match, namedByFolder bool) error {
-	stored := 0
 	if project := match.Project; project != nil {
 		if in.prefix != "" && in.prefix != project.Prefix && !in.ifMissing {
 			return fmt.Errorf("project %s exists, with the prefix %s; leave out --prefix to join it, or name a new one with --project", project.Name, project.Prefix)
@@ -219,15 +223,15 @@ func (in *initRun) check(ctx context.Context, match *binding.Match, namedByFolde
 		if err != nil {
 			return err
 		}
-		stored = stats.JSON200.Total
+		in.stored = stats.JSON200.Total
 	}
 	switch {
-	case stored == 0 && !in.issues.HasBeads() && !in.empty:
+	case in.stored == 0 && !in.issues.HasBeads() && !in.empty:
 		if err := refuseToLeaveBeadsBehind(ctx, in.folder, in.remote); err != nil || match.Project != nil {
 			return err
 		}
 		return refuseBelowTracker(in.folder)
-	case stored > 0 && namedByFolder && match.Project.Folder == nil:
+	case in.stored > 0 && namedByFolder && match.Project.Folder == nil:
 		return in.refuseUnrelatedProject(ctx, match.Name)
 	}
 	return nil

@@ -28,7 +28,7 @@ type initResult struct {
 	unhidden bool
 	// firstReady is the first bead that a worker would get, or "".
 	firstReady string
-	shared     console.Safe // It says why the folder has joined another folder's project, or is "".
+	shared     console.Safe // It says how the folder could have a project of its own, or is "".
 }
 
 func (done initResult) print(con *console.Console) {

@@ -46,6 +46,9 @@ func listProjects(ctx context.Context, con *console.Console) error {
 			var folder any = con.Paint(console.Dim, "none yet")
 			if project.Folder != nil {
 				folder = binding.Describe(*project.Folder)
+				if binding.IsGone(&project, con.OneHost()) {
+					folder = binding.Describe(*project.Folder) + " (gone)"
+				}
 			}
 			rows = append(rows, []any{con.Paint(console.Cyan, project.Name), project.Prefix, dispatchState(project), folder})
 		}

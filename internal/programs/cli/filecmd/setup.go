@@ -124,8 +124,12 @@ func (o *setupOptions) askAbout(ctx context.Context, con *console.Console, insta
 	if o.gate == "" {
 		o.gate = ask("Which command must pass before a change lands?", projectfile.GateLine(proposal.Gate))
 	}
-	if !o.dockerfile {
-		o.dockerfile = strings.HasPrefix(strings.ToLower(ask("Write a Dockerfile, and run the coder and that command in containers?", "no")), "y")
+	for decided := o.dockerfile; !decided; {
+		answer := strings.ToLower(ask("Write a Dockerfile, and run the coder and that command in containers?", "no"))
+		o.dockerfile = strings.HasPrefix("yes", answer)
+		if decided = o.dockerfile || strings.HasPrefix("no", answer); !decided {
+			con.Notef("answer yes or no\n")
+		}
 	}
 	return err
 }

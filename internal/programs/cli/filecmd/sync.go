@@ -17,8 +17,8 @@ func syncCommand(con *console.Console) *cobra.Command {
 		Use:   "sync",
 		Short: "Merge .beads/issues.jsonl into the graph, and write the graph back",
 		Long: `Merge the lines of .beads/issues.jsonl into their beads, field by field, then
-write the graph back, changing only the lines of beads that changed. It runs no
-git command: commit the file as you would any other.`,
+write the graph back in the order of ids, changing only the lines of beads that
+changed. It runs no git command: commit the file as you would any other.`,
 		Args: console.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if os.Getenv("HEDDLE_BEAD_ID") != "" { // Coding agents sync by habit, and a worker may not import.

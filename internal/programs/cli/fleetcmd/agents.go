@@ -18,9 +18,10 @@ import (
 
 func (c commands) agents() *cobra.Command {
 	return console.Noun(&cobra.Command{
-		Use:     "agents",
-		Aliases: []string{"agent"},
-		Short:   "List the fleet's hosts, and set how much each takes",
+		Use:        "agents",
+		Aliases:    []string{"agent"},
+		SuggestFor: []string{"hosts", "host"},
+		Short:      "List the fleet's hosts, and set how much each takes",
 	}, c.listAgents(), c.showAgent(), c.setCapacity(), c.setEnabled(true), c.setEnabled(false), c.drain(), c.forget())
 }
 

@@ -218,6 +218,8 @@ func saveFiles(ctx context.Context, api *client.Client, list []download.File, di
 	switch {
 	case len(list) == 0:
 		return "There are no files to download", err
+	case present == len(list):
+		return fmt.Sprintf("Nothing to download: %s has all %s already", dir, total), err
 	case present > 0:
 		return fmt.Sprintf("Downloaded to %s: %s, with %d there already", dir, total, present), err
 	}

@@ -77,7 +77,7 @@ func TestFilesListsAndDownloadsABeadsAnAttemptsOrAPeers(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "folder")
 	s.ok("files a --project p -o "+dir, "3 files, 6 B$")
 	s.expectFolder(dir, left)
-	s.ok("files a --project p -o "+dir, "with 3 there already")
+	s.ok("files a --project p -o "+dir, "has all 3 files")
 
 	s.ok("update a --param x=1 --project p")
 	s.ok("files a --project p", "Warning: the files of a are stale: its parameter x is new", "heddle rerun a$")

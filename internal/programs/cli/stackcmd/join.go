@@ -24,7 +24,7 @@ type join struct {
 	localProjects []string
 }
 
-func newJoin(invitation localstack.Invitation, projects []client.Project) join {
+func newJoin(invitation localstack.Invitation, local localstack.Fleet, projects []client.Project) join {
 	j := join{Invitation: invitation, Command: []string{"agentd"}}
 	runtimes, repositories, secrets := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, project := range projects {
@@ -46,7 +46,10 @@ func newJoin(invitation localstack.Invitation, projects []client.Project) join {
 		}
 	}
 	if len(runtimes) == 0 { // No worker is known yet, so the host runs what the local agents do.
-		runtimes[agentd.Docker], runtimes[agentd.Process] = true, true
+		runtimes[agentd.Process] = true
+		if local.NoDocker == nil {
+			runtimes[agentd.Docker] = true
+		}
 	}
 	j.addFlag("--runtimes", runtimes)
 	j.addFlag("--repositories", repositories)

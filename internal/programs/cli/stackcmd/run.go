@@ -38,7 +38,7 @@ beads spend no attempt.
 It exits 0 only when all that it would have done is done. It exits 1 for a failed
 bead or run, or a parked or degraded epic, and 2 when nothing failed but the rest
 waits for a person, as "heddle inbox" lists.`,
-		Example: `  heddle run examples/primes
+		Example: `  heddle run                  # all the work of this folder's project
   heddle run --dry-run        # the waves that would run
   heddle run --only auth      # one bead, or an epic and all under it`,
 		Args: console.Args(0, 1),

@@ -89,7 +89,7 @@ func announce(ctx context.Context, con *console.Console, stack *localstack.Stack
 		if err != nil {
 			return err
 		}
-		report.Join = new(newJoin(invitation, projects))
+		report.Join = new(newJoin(invitation, fleet, projects))
 	}
 	if os.Getenv("HEDDLE_URL") != "" {
 		con.Warnf("HEDDLE_URL is set: commands that see it call that controller, and not this stack")
