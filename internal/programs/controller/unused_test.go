@@ -18,7 +18,11 @@ func TestShutdownDoesNotWaitForAConnectionThatHasCarriedNoRequest(t *testing.T) 
 	defer server.Close()
 	unused := testkit.Must(net.Dial("tcp", server.Listener.Addr().String()))
 	defer unused.Close()
-	testkit.Must(server.Client().Get(server.URL)).Body.Close() // So the earlier connection has been accepted.
+	reply, err := server.Client().Get(server.URL) // So the earlier connection has been accepted.
+	if err != nil {
+		t.Fatal(err)
+	}
+	reply.Body.Close()
 
 	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second) // By itself, Shutdown closes it after five.
 	defer cancel()

@@ -125,9 +125,12 @@ func (o *setupOptions) askAbout(ctx context.Context, con *console.Console, insta
 		o.gate = ask("Which command must pass before a change lands?", projectfile.GateLine(proposal.Gate))
 	}
 	for decided := o.dockerfile; !decided; {
-		answer := strings.ToLower(ask("Write a Dockerfile, and run the coder and that command in containers?", "no"))
-		o.dockerfile = strings.HasPrefix("yes", answer)
-		if decided = o.dockerfile || strings.HasPrefix("no", answer); !decided {
+		switch strings.ToLower(ask("Write a Dockerfile, and run the coder and that command in containers?", "no")) {
+		case "y", "yes":
+			o.dockerfile, decided = true, true
+		case "n", "no":
+			decided = true
+		default:
 			con.Notef("answer yes or no\n")
 		}
 	}
