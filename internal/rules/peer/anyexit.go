@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 	"time"
@@ -29,6 +30,8 @@ type anyExitKeys struct {
 func KeepAnyExitKeys(file []byte) []byte {
 	var form anyExitKeys
 	text, err := ResultText(file)
+	// Storable would change other bytes too, and a secret that has those would no longer be found.
+	text = bytes.ReplaceAll(text, []byte{0}, []byte("\uFFFD"))
 	if err != nil || json.Unmarshal(text, &form) != nil || len(form.Usage)+len(form.RetryAt)+len(form.Question) == 0 {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 func FuzzWhatCountsAfterAnyExitSurvivesTheTrimmingOfAResultFile(f *testing.F) {
 	f.Add([]byte(`{"output": [1], "question": " a\u0000<b> ", "retryAt": "2030-01-02T04:00:00+01:00", "usage": {"costUsd": 0.5, "inputTokens": 7, "cachedInputTokens": 9}}`))
 	f.Add([]byte("\uFEFF{\"question\": \"\xff\", \"usage\": {\"costUsd\": -1}, \"retryAt\": 5}"))
+	f.Add([]byte("{\"question\": \"Why?\", \"output\": \"\x00\"}"))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		got := peer.ReadAnyExitResult(file)
 		if !utf8.ValidString(got.Question) || strings.Contains(got.Question, "\x00") {
