@@ -103,7 +103,7 @@ func few(names []string) []string {
 // runeStart moves an index back to the start of its character.
 func runeStart(text string, i int) int {
 	for start := i; start > i-utf8.UTFMax && start >= 0 && start < len(text); start-- {
-		if utf8.RuneStart(text[start]) {
+		if _, size := utf8.DecodeRuneInString(text[start:]); size > 1 && start+size > i {
 			return start
 		}
 	}

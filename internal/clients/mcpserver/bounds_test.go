@@ -8,7 +8,7 @@ import (
 )
 
 func FuzzThePagesOfATextAreBoundedAndMakeItUp(f *testing.F) {
-	for _, piece := range []string{"a", "a line\n", "名前x", "\x80", "\n"} {
+	for _, piece := range []string{"a", "a line\n", "名前x", "\x80", "\n\x80\x80", "\n"} {
 		f.Add(piece, uint16(60_000))
 	}
 	f.Fuzz(func(t *testing.T, piece string, length uint16) {
