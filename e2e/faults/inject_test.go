@@ -119,14 +119,14 @@ func (w *world) revive(r *replica) {
 const lockFreeze = "replica frozen with the fleet lock, "
 
 // freezeWithLock waits up to timeLimit for the replica to reach the point, and reports whether it did.
-// The replica then stays frozen until Postgres has ended its connection.
+// The replica then stays frozen until Postgres has ended its transaction.
 func (w *world) freezeWithLock(r *replica, at point, timeLimit time.Duration) (reached bool) {
 	t := &trap{at: at, sprung: make(chan (<-chan struct{}), 1), release: make(chan struct{})}
 	defer close(t.release)
 	r.tap.trap.Store(t)
-	var closed <-chan struct{}
+	var ended <-chan struct{}
 	select {
-	case closed = <-t.sprung:
+	case ended = <-t.sprung:
 	case <-time.After(timeLimit):
 		r.tap.trap.Store(nil)
 		return false
@@ -135,7 +135,7 @@ func (w *world) freezeWithLock(r *replica, at point, timeLimit time.Duration) (r
 	r.Signal(syscall.SIGSTOP)
 	defer r.Signal(syscall.SIGCONT)
 	select {
-	case <-closed:
+	case <-ended:
 	case <-time.After(90 * time.Second):
 		w.t.Errorf("a replica that froze %s still has the fleet's lock", at)
 	}

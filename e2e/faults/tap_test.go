@@ -38,7 +38,7 @@ type tap struct {
 // trap stalls the first connection that reaches its point.
 type trap struct {
 	at      point
-	sprung  chan (<-chan struct{}) // yields a channel that closes when the server ends that connection
+	sprung  chan (<-chan struct{}) // yields a channel that is ready once the server has ended that transaction
 	release chan struct{}
 }
 
@@ -77,11 +77,11 @@ func (p *tap) carry(replica net.Conn, address string) {
 		return
 	}
 	defer server.Close()
-	closed := make(chan struct{})
+	ended := make(chan struct{}, 1)
 	go func() {
-		_, _ = io.Copy(replica, server)
+		relayReplies(replica, server, ended)
 		replica.Close()
-		close(closed)
+		close(ended)
 	}()
 	in, out := bufio.NewReader(replica), bufio.NewWriter(server)
 	var session session
@@ -92,7 +92,7 @@ func (p *tap) carry(replica net.Conn, address string) {
 		}
 		if at, t := session.follow(message), p.trap.Load(); t != nil && at == t.at && p.trap.CompareAndSwap(t, nil) {
 			_ = out.Flush() // the next one fails too
-			t.sprung <- closed
+			t.sprung <- ended
 			<-t.release
 		}
 		if p.mute.Load() {
@@ -103,6 +103,27 @@ func (p *tap) carry(replica net.Conn, address string) {
 			time.Sleep(time.Duration(p.lag.Load()))
 			if out.Flush() != nil {
 				return
+			}
+		}
+	}
+}
+
+// relayReplies keeps a value in aborted for as long as an error has cost the transaction its locks. That befalls
+// a COPY of a troubled bead's peer, and nobody then has a reason to end the connection.
+func relayReplies(replica io.Writer, server io.Reader, aborted chan struct{}) {
+	const failure, ready = 'E', 'Z'
+	replies := bufio.NewReader(io.TeeReader(server, replica))
+	for {
+		message, err := readMessage(replies, 1)
+		switch {
+		case err != nil:
+			return
+		case message[0] == failure && len(aborted) == 0:
+			aborted <- struct{}{}
+		case message[0] == ready && message[5] != failure:
+			select {
+			case <-aborted:
+			default:
 			}
 		}
 	}
