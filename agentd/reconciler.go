@@ -337,7 +337,7 @@ func (r *reconciler) finish(f facts) error {
 		}
 	}
 	end := classifyEnd(f)
-	end.Result, end.BeforeStop = result, f.endedBeforeStop()
+	end.Result, end.Ran, end.BeforeStop = result, f.status.Ran, f.endedBeforeStop()
 	r.recordEnd(end)
 	return nil
 }

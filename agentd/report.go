@@ -113,6 +113,7 @@ func (d *draft) add(pending pendingReport, part chunk) {
 		entry.ExitCode, entry.Fault, entry.Error, entry.LackedInputs = end.ExitCode, end.Fault, end.Error, end.LackedInputs
 		entry.BeforeStop, entry.Checkout, entry.Files = end.BeforeStop, end.Checkout, end.Files
 		entry.Result, entry.ResultError = end.Result.Content, end.Result.Refusal
+		entry.RanMs = (end.Ran + time.Millisecond - 1).Milliseconds() // It is rounded up, since 0 means unknown.
 		entry.Coder = coderReport(end.Result.Coder)
 		d.size += resultSize(end.Result)
 		if !reported.removed {

@@ -62,6 +62,30 @@ func TestAfterAKillRunningPeersAreAdoptedAndAnExitMeanwhileIsReported(t *testing
 	})
 }
 
+func TestAnAgentsOutageIsNoPartOfHowLongAPeerRan(t *testing.T) {
+	inBothRuntimes(t, brief, func(s *stage) {
+		cfg := s.config("a")
+		first := s.spawn(cfg)
+		beforeStart := time.Now()
+		s.dispatch(s.worker("hold"), 1, "w-1")
+		s.await("w-1", 0, client.PeerStateRunning)
+		afterStart := time.Now()
+		first.stop()
+		beforeExit := time.Now()
+		s.release("w-1")
+		s.awaitExit(cfg)
+		afterExit := time.Now()
+		s.awaitAgent("a", offline)
+
+		s.spawn(cfg)
+		p := s.awaitOutcome("w-1", 0, client.OutcomeSucceeded)
+		least, most := beforeExit.Sub(afterStart), afterExit.Sub(beforeStart)
+		if ran := p.ExitedAt.Sub(p.RunningAt); ran < least || ran > most {
+			s.Errorf("it is said to have run for %s, and ran for between %s and %s", ran, least, most)
+		}
+	})
+}
+
 func TestASecondAgentdWithALiveIDSaysSoWaitsAndRemovesNothing(t *testing.T) {
 	t.Parallel()
 	// As it never goes offline, only the first one's clean shutdown lets another in.

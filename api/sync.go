@@ -53,7 +53,7 @@ func peerReports(entries []json.RawMessage) []peer.Report {
 			reports = append(reports, peer.Report{
 				ID: peer.ParseID(r.ID), Nonce: r.Nonce, RemovalError: r.RemovalError, State: r.State, ExitCode: r.ExitCode, Error: r.Error, Fault: r.Fault,
 				LackedInputs: r.LackedInputs, BeforeStop: r.BeforeStop, Result: r.Result, ResultError: r.ResultError, Log: r.Log, LogOffset: r.LogOffset, Address: r.Address, Health: r.Health,
-				ImageID: r.ImageID, Checkout: r.Checkout, Coder: r.Coder, Files: r.Files,
+				Ran: time.Duration(r.RanMs) * time.Millisecond, ImageID: r.ImageID, Checkout: r.Checkout, Coder: r.Coder, Files: r.Files,
 			})
 		}
 	}

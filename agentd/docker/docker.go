@@ -188,6 +188,7 @@ func (r *Runtime) Inspect(ctx context.Context, peer host.Peer) (host.Status, err
 		return host.Status{Phase: host.Missing}, nil
 	case container.StateExited:
 		status := host.Status{Phase: host.Exited, ImageID: found.Image, ExitCode: state.ExitCode, OutOfMemory: state.OOMKilled, TaskCutShort: r.taskCutShort(peer)}
+		status.Ran = runTime(state)
 		status.Suspect, err = r.suspectExit(ctx, state)
 		return status, err
 	default:
@@ -197,6 +198,16 @@ func (r *Runtime) Inspect(ctx context.Context, peer host.Peer) (host.Status, err
 		}
 		return status, nil
 	}
+}
+
+// runTime is at least a millisecond, because the engine can note the start of a brief container after its exit.
+func runTime(state *container.State) time.Duration {
+	started, _ := time.Parse(time.RFC3339Nano, state.StartedAt)
+	finished, _ := time.Parse(time.RFC3339Nano, state.FinishedAt)
+	if started.IsZero() || finished.IsZero() {
+		return 0
+	}
+	return max(finished.Sub(started), time.Millisecond)
 }
 
 func address(found container.InspectResponse) string {

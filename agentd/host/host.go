@@ -155,6 +155,8 @@ type Status struct {
 
 	ExitCode    int
 	OutOfMemory bool
+	// Ran is the time from its start to its exit, or 0 if that is unknown.
+	Ran time.Duration
 	// Suspect is why an exit 0 may not be a success, as when the host's shutdown caused it.
 	Suspect string
 	// StorageError says which of the peer's output or result the host failed to keep, and why.

@@ -95,6 +95,8 @@ type End struct {
 	Fault    client.Fault `json:"fault,omitempty"`
 	Error    string       `json:"error,omitempty"`
 	Result   host.Result  `json:"result,omitzero"`
+	// Ran is as in host.Status.
+	Ran time.Duration `json:"ranNs,omitempty"`
 	// LackedInputs means that it could not start because of its bead's input files.
 	LackedInputs bool `json:"lackedInputs,omitempty"`
 	// BeforeStop means that no stop from the controller caused this end.

@@ -217,7 +217,7 @@ func (*Runtime) Inspect(_ context.Context, peer host.Peer) (host.Status, error) 
 	var ended exitRecord
 	switch err := journal.Read(filepath.Join(peer.Dir, exitFile), &ended); {
 	case err == nil:
-		status := host.Status{Phase: host.Exited, ExitCode: ended.Code}
+		status := host.Status{Phase: host.Exited, ExitCode: ended.Code, Ran: ended.Ran}
 		if ended.Interrupted {
 			status.Suspect = "its shim was told to end, as happens when the host shuts down"
 		}

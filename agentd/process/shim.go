@@ -54,7 +54,8 @@ type reply struct {
 
 // exitRecord is the content of exitFile.
 type exitRecord struct {
-	Code int `json:"code"`
+	Code int           `json:"code"`
+	Ran  time.Duration `json:"ranNs,omitempty"`
 	// Interrupted means that the shim was signalled by something other than the agent.
 	Interrupted bool `json:"interrupted,omitempty"`
 	// DiskError is why the worker's output, or this record in full, could not be written.
@@ -98,6 +99,7 @@ type shim struct {
 	control    *os.File
 	interrupts chan os.Signal
 	worker     *exec.Cmd
+	startedAt  time.Time
 	capture    *capture
 }
 
@@ -140,6 +142,7 @@ func (s *shim) start() error {
 	if err := os.WriteFile(filepath.Join(s.dir, leaderFile), nil, 0o600); err != nil {
 		return err
 	}
+	s.startedAt = time.Now()
 	switch err := s.worker.Start(); {
 	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.ENFILE):
 		return err
@@ -194,6 +197,7 @@ func (s *shim) supervise() (ended exitRecord) {
 	_ = tree.signal(syscall.SIGKILL)
 	_ = s.worker.Process.Kill() // it may have left its own group
 	<-exited
+	ended.Ran = time.Since(s.startedAt)
 	killOrphans(childless)
 
 	ended.Code = status.ExitStatus()

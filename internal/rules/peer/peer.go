@@ -80,7 +80,7 @@ type Observed struct {
 	LogEnd       int64     // how much of its output has been seen
 	OutputAt     time.Time // when the last of that came
 
-	StartingAt, RunningAt, StoppingAt, ExitedAt, RemovedAt time.Time
+	ReservedAt, StartingAt, RunningAt, StoppingAt, ExitedAt, RemovedAt time.Time
 }
 
 // Ready reports whether the peer runs, and is healthy if it has a health check.

@@ -67,6 +67,35 @@ func TestAPeerOnlyMovesForwardAndEndsOnce(t *testing.T) {
 	})
 }
 
+func TestAPeersTimesLieAsFarApartAsItsHostMeasured(t *testing.T) {
+	at := func(second int) time.Time {
+		if second == 0 {
+			return time.Time{}
+		}
+		return now.Add(time.Duration(second) * time.Second)
+	}
+	// It is reserved at 1 s. The times are those of starting, running, stopping and exit, and 0 is none.
+	for name, c := range map[string]struct {
+		heard, want [4]int
+		ran         time.Duration
+	}{
+		"its exit was heard late":          {[4]int{2, 3, 0, 900}, [4]int{2, 3, 0, 63}, time.Minute},
+		"its stop was heard late too":      {[4]int{2, 3, 899, 900}, [4]int{2, 3, 63, 63}, time.Minute},
+		"its start was heard late":         {[4]int{49, 50, 0, 63}, [4]int{3, 3, 0, 63}, time.Minute},
+		"only its exit was heard":          {[4]int{0, 0, 0, 900}, [4]int{0, 840, 0, 900}, time.Minute},
+		"its host's clock runs fast":       {[4]int{2, 3, 0, 63}, [4]int{1, 1, 0, 63}, time.Hour},
+		"its host did not measure the run": {[4]int{2, 3, 0, 900}, [4]int{2, 3, 0, 900}, 0},
+	} {
+		o := peer.Observed{State: peer.Reserved, ReservedAt: at(1), StartingAt: at(c.heard[0]), RunningAt: at(c.heard[1]), StoppingAt: at(c.heard[2])}
+		o.Observe(peer.Report{State: peer.Removed, ExitCode: new(0), Ran: c.ran}, false, at(c.heard[3]))
+		for i, got := range []time.Time{o.StartingAt, o.RunningAt, o.StoppingAt, o.ExitedAt} {
+			if !got.Equal(at(c.want[i])) {
+				t.Errorf("%s: time %d is %s, want %s", name, i, got, at(c.want[i]))
+			}
+		}
+	}
+}
+
 func TestOutputThatIsSentAgainIsKeptOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		printed := rapid.SliceOfN(rapid.Byte(), 1, 40).Draw(t, "printed")

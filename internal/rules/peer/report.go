@@ -41,7 +41,8 @@ type Report struct {
 	RemovalError string
 	Fault        Fault
 	LackedInputs bool
-	BeforeStop   bool // it had ended before its agent heard of the stop
+	Ran          time.Duration // by its host's clock; 0 if that is unknown
+	BeforeStop   bool          // it had ended before its agent heard of the stop
 	Result       []byte
 	ResultError  string
 	Checkout     *CheckoutReport
@@ -115,6 +116,7 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 		if o.ExitedAt.IsZero() {
 			o.ExitedAt = now
 		}
+		o.correctTimes(r.Ran)
 	}
 	if o.State != r.State {
 		o.State = r.State
@@ -136,6 +138,26 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 		o.Health = problem.Clean(r.Health, 100)
 	}
 	return ended
+}
+
+// correctTimes makes an ended peer's start and exit lie as far apart as its host measured. Each was set when its report
+// arrived, which an outage can delay by hours, so they only ever move back.
+func (o *Observed) correctTimes(ran time.Duration) {
+	if ran <= 0 {
+		return
+	}
+	noLaterThan := func(at *time.Time, limit time.Time) {
+		if at.After(limit) {
+			*at = limit
+		}
+	}
+	ran = min(ran, o.ExitedAt.Sub(o.ReservedAt))
+	if !o.RunningAt.IsZero() {
+		noLaterThan(&o.ExitedAt, o.RunningAt.Add(ran))
+	}
+	o.RunningAt = o.ExitedAt.Add(-ran)
+	noLaterThan(&o.StartingAt, o.RunningAt)
+	noLaterThan(&o.StoppingAt, o.ExitedAt)
 }
 
 func (o *Observed) outcome(r Report, toldToStop bool) Outcome {

@@ -21,7 +21,7 @@ import (
 func Observed(p *db.Peer) *peer.Observed {
 	return &peer.Observed{
 		State: p.State, Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error, RemovalError: p.RemovalError, Address: p.Address, Health: p.Health, LogEnd: p.LogEnd,
-		StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt, OutputAt: p.OutputAt,
+		ReservedAt: p.ReservedAt, StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt, OutputAt: p.OutputAt,
 		ImageID: p.ImageID, LackedInputs: p.LackedInputs,
 	}
 }
