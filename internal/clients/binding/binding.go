@@ -38,8 +38,8 @@ type Match struct {
 
 	api      *client.Client
 	request  Request
-	pass     pass
-	here     *localFolder // nil if the pass admitted the folder
+	cache    cacheEntry
+	here     *localFolder // nil after a hit in the cache
 	mayStore func() bool
 	relation Relation
 }
@@ -75,13 +75,13 @@ func (m *Match) Relation() Relation {
 // Find returns the project that a folder may use. If the project belongs to another folder, the error lists the user's
 // options.
 func Find(ctx context.Context, api *client.Client, request Request) (*Match, error) {
-	m := &Match{Name: request.Name, api: api, request: request, pass: passFor(request)}
+	m := &Match{Name: request.Name, api: api, request: request, cache: cacheEntryFor(request)}
 	m.mayStore = sync.OnceValue(func() bool { return !request.ReadOnly && mayWrite(ctx, api) })
 	var err error
 	if m.Project, err = get(ctx, api, request.Name); err != nil {
 		return nil, err
 	}
-	if relation, admitted := m.pass.admits(m.Project); admitted {
+	if relation, hit := m.cache.load(m.Project); hit {
 		m.relation = relation
 		return m, nil
 	}
@@ -174,7 +174,7 @@ func (m *Match) admit(ctx context.Context, project *client.Project) error {
 	}
 	// A record with no roots has yet to be completed by a call that may store them.
 	if identity.Equal(bound, stored) && len(identity.Own(stored).Roots) > 0 {
-		m.pass.grant(project.Folder, m.relation)
+		m.cache.store(project.Folder, m.relation)
 	}
 	return nil
 }
