@@ -24,18 +24,12 @@ func Table(results []client.ResultRow) sweep.Table {
 	return sweep.NewTable(rows)
 }
 
-// StaleRows lists the table's stale beads, each with what has changed.
+// StaleRows lists the table's stale beads, each with what has changed. It leaves Rerun empty.
 func StaleRows(table sweep.Table) client.Stale {
 	var stale client.Stale
-	named := map[string]bool{}
 	for _, line := range table.Lines {
 		if len(line.Stale) > 0 {
 			stale.Beads = append(stale.Beads, client.BeadNote{ID: line.ID, Reason: strings.Join(line.Stale, "; ")})
-		}
-		for _, id := range sweep.ToRerun(line.ID, line.Stale) {
-			if !named[id] {
-				stale.Rerun, named[id] = append(stale.Rerun, id), true
-			}
 		}
 	}
 	stale.Count = len(stale.Beads)

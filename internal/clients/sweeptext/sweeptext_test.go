@@ -33,11 +33,3 @@ func TestManyStaleBeadsComeToAShortSummaryAndAShortCommand(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
-
-func TestATableNamesTheBeadThatMadeItsRowsStale(t *testing.T) {
-	inherited := []string{"it comes from fetch, which is stale: its parameter x is new"}
-	table := sweeptext.Table([]client.ResultRow{{ID: "a", Stale: inherited}, {ID: "b", Stale: inherited}, {ID: "c", Stale: []string{"its parameter y is new"}}, {ID: "d"}})
-	if got := sweeptext.RerunCommand(sweeptext.StaleRows(table)); got != "heddle rerun fetch c" {
-		t.Errorf("the command is %s", got)
-	}
-}

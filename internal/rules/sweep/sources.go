@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
@@ -15,22 +14,7 @@ const maxSources = 3
 // source is a bead, or a whole matrix, that is stale by a change of its own.
 type source struct{ id, change string }
 
-const sourcePrefix, sourceInfix = "it comes from ", ", which is stale: "
-
-func (s source) String() string { return sourcePrefix + s.id + sourceInfix + s.change }
-
-// ToRerun gives the beads to run again for one with these changes: the stale beads that it comes from, or else itself.
-func ToRerun(id string, changes []string) (ids []string) {
-	for _, change := range changes {
-		rest, inherited := strings.CutPrefix(change, sourcePrefix)
-		if !inherited {
-			return []string{id}
-		}
-		from, _, _ := strings.Cut(rest, sourceInfix)
-		ids = append(ids, from)
-	}
-	return ids
-}
+func (s source) String() string { return "it comes from " + s.id + ", which is stale: " + s.change }
 
 // Inputs lists those of the history's beads whose results the bead is given: what it waits for or, for a matrix, its children.
 func (h *History) Inputs(t *bead.Tracked) (inputs []*bead.Tracked) {

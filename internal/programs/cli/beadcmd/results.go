@@ -38,20 +38,22 @@ outputs. A closed bead shows the parameters that it ran with.`,
 			return nil
 		},
 		RunE: c.reading(func(s *session, args []string) error {
-			table, err := s.resultTable(args)
+			root, err := s.resultsRoot(args)
 			if err != nil {
 				return err
 			}
+			rows, err := client.Collect(s.api.Results(s.ctx, s.project, client.ListResultsParams{Bead: root, Limit: new(client.MaxLimit)}), 0)
+			if err != nil {
+				return err
+			}
+			table := sweeptext.Table(rows)
 			if err := sortResults(table, sortBy, reverse); err != nil {
 				return err
 			}
 			if format == "csv" {
 				return table.WriteCSV(s.Out)
 			}
-			rows := lists.Map(table.Lines, func(l sweep.Line) client.ResultRow {
-				return client.ResultRow{ID: l.ID, Title: l.Title, Status: l.Status, Params: l.Params, Output: l.Output, Stale: l.Stale}
-			})
-			return s.Result(rows, func() { beadview.Results(s.Console, table) })
+			return s.printResults(table, root)
 		}),
 	}
 	console.ChoiceFlag(cmd, &format, "format", "", "print in this `format`", console.Choices("table", "csv", "json"))
@@ -60,17 +62,31 @@ outputs. A closed bead shows the parameters that it ran with.`,
 	return cmd
 }
 
-func (s *session) resultTable(args []string) (sweep.Table, error) {
-	params := client.ListResultsParams{Limit: new(client.MaxLimit)}
-	if len(args) > 0 {
-		b, err := s.find(args[0])
-		if err != nil {
-			return sweep.Table{}, err
-		}
-		params.Bead = &b.ID
+// resultsRoot returns the id of the bead that was named, or nil for the whole project.
+func (s *session) resultsRoot(args []string) (*string, error) {
+	if len(args) == 0 {
+		return nil, nil
 	}
-	rows, err := client.Collect(s.api.Results(s.ctx, s.project, params), 0)
-	return sweeptext.Table(rows), err
+	b, err := s.find(args[0])
+	return &b.ID, err
+}
+
+func (s *session) printResults(table sweep.Table, root *string) error {
+	var stale *client.Stale
+	if !s.JSON && slices.ContainsFunc(table.Lines, func(l sweep.Line) bool { return len(l.Stale) > 0 }) {
+		reply, err := s.api.GetStaleWithResponse(s.ctx, s.project, &client.GetStaleParams{Bead: root})
+		if err != nil {
+			return err
+		}
+		stale = reply.JSON200
+	}
+	rows := lists.Map(table.Lines, func(l sweep.Line) client.ResultRow {
+		return client.ResultRow{ID: l.ID, Title: l.Title, Status: l.Status, Params: l.Params, Output: l.Output, Stale: l.Stale}
+	})
+	return s.Result(rows, func() {
+		beadview.Results(s.Console, table)
+		beadview.Stale(s.Console, stale, "")
+	})
 }
 
 func sortResults(table sweep.Table, column string, reverse bool) error {
@@ -124,9 +140,13 @@ The beads run when the project next dispatches, as it does during "heddle run".`
 
 // refuseUnapplied fails if the folder has changes that make beads stale once they are applied. The controller
 // knows nothing of those, so a rerun would miss the beads, or run them as they were.
+// Workers count only with an admin's token, since no other can apply them.
 func (s *session) refuseUnapplied() error {
+	if !s.InOwnFolder() {
+		return nil
+	}
 	file, err := projectfile.LoadNearest()
-	if s.NamedProject() != "" || errors.Is(err, projectfile.ErrNoProject) {
+	if errors.Is(err, projectfile.ErrNoProject) {
 		return nil
 	} else if err != nil {
 		return err

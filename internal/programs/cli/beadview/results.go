@@ -16,7 +16,7 @@ import (
 // maxCellWidth keeps one long text from pushing the other columns off a terminal.
 const maxCellWidth = 40
 
-// Results prints parameters beside outputs, and then what is stale.
+// Results prints parameters beside outputs.
 func Results(con *console.Console, table sweep.Table) {
 	if len(table.Lines) == 0 {
 		con.Printf("No bead has parameters or an output yet.\n")
@@ -33,7 +33,6 @@ func Results(con *console.Console, table sweep.Table) {
 	if len(shared) > 0 {
 		con.Printf("In every row: %s\n", strings.Join(shared, ", "))
 	}
-	Stale(con, new(sweeptext.StaleRows(table)), "")
 }
 
 func resultCells(con *console.Console, table sweep.Table) (header []string, rows [][]any) {

@@ -33,6 +33,17 @@ func (c *Console) Project() (string, error) {
 	return file.Name, nil
 }
 
+// InOwnFolder reports whether the command is for the project that its working folder asks for. A worker's never is, since
+// its folder is only a checkout.
+func (c *Console) InOwnFolder() bool {
+	file, err := projectfile.LoadForBeads()
+	return err == nil && c.isFor(file) && !c.isWorker()
+}
+
+func (c *Console) isFor(file *projectfile.Project) bool {
+	return c.NamedProject() == "" || c.NamedProject() == file.Name
+}
+
 // OpenProject returns the current project's name, and a client from connect.
 // It refuses a project that belongs to a folder unrelated to the current one.
 func (c *Console) OpenProject(ctx context.Context, connect func(context.Context) (*client.Client, error)) (*client.Client, string, error) {
@@ -41,7 +52,7 @@ func (c *Console) OpenProject(ctx context.Context, connect func(context.Context)
 	if err != nil && named == "" {
 		return nil, "", err
 	}
-	own := err == nil && (named == "" || named == file.Name)
+	own := err == nil && c.isFor(file)
 	// No folder is involved outside a project's, nor where the flag points at another
 	// project on purpose. The variable may be left over from other work, so it is checked.
 	if err != nil || !own && c.project != "" || c.isWorker() {
