@@ -21,6 +21,7 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/filecmd"
 	"github.com/heddle-run/heddle/internal/programs/cli/fleetcmd"
 	"github.com/heddle-run/heddle/internal/programs/cli/stackcmd"
+	"github.com/heddle-run/heddle/internal/programs/localstack"
 )
 
 const aboutGroup = "This program"
@@ -58,7 +59,7 @@ func delayFirstCollection() {
 // Run runs a command line, whose first word is the program, and returns its exit code.
 func Run(ctx context.Context, args []string, con *console.Console) int {
 	if con.Local == nil {
-		con.Local = stackcmd.Local(con)
+		con.Local, con.LocalExists = stackcmd.Local(con), localstack.Exists
 	}
 	root := newRoot(filepath.Base(args[0]), con)
 	root.SetArgs(protectText(root, args[1:]))

@@ -50,9 +50,9 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 			unfit = append(unfit, a.ID+" (this worker could not start there: "+a.Health.Refusals[n.Spec].Cause+")")
 		}
 	}
-	add := func(code, what string, agents []string) {
+	add := func(code, what string, agents []string, more ...any) {
 		if len(agents) > 0 {
-			found.Add(code, what, problem.Few(agents))
+			found.Add(code, what, append([]any{problem.Few(agents)}, more...)...)
 		}
 	}
 	add(obstacle.AgentsFull, "there is no free slot on %s", full)
@@ -62,9 +62,7 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 		rest = "; the rest lack " + strings.Join(lacks, " or ")
 	}
 	add(obstacle.AgentsOffline, "it waits for an offline agent: %s", offline)
-	if len(disabled) > 0 {
-		found.Add(obstacle.AgentsDisabled, "it waits for an agent that is disabled or drained: %s%s", problem.Few(disabled), rest)
-	}
+	add(obstacle.AgentsDisabled, "it waits for an agent that is disabled or drained: %s%s", disabled, rest)
 	add(obstacle.AgentsUnfit, "it is kept off %s", unfit)
 	add(obstacle.RepositoryUnreachable, "the repository cannot be reached from %s", unreachable)
 	add(obstacle.LoginRefused, "its login is refused on %s", lockedOut)

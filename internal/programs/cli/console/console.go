@@ -33,6 +33,8 @@ type Console struct {
 
 	// Local is called, at most once for each console or fork, when neither --url nor HEDDLE_URL names a controller.
 	Local LocalFunc
+	// LocalExists reports whether the local stack has ever been started.
+	LocalExists func() bool
 
 	project, actor, url string
 	readOnly, verbose   bool
@@ -55,7 +57,7 @@ func New(in io.Reader, out, err io.Writer) *Console {
 // only on stderr. Unless writes is true, it is as under --readonly.
 func (c *Console) Fork(writes bool) *Console {
 	return &Console{
-		Out: io.Discard, Err: c.Err, Quiet: c.Quiet, Local: c.Local,
+		Out: io.Discard, Err: c.Err, Quiet: c.Quiet, Local: c.Local, LocalExists: c.LocalExists,
 		project: c.project, actor: c.actor, url: c.url, readOnly: c.readOnly || !writes, verbose: c.verbose,
 	}
 }

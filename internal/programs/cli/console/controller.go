@@ -38,15 +38,19 @@ type Controller struct {
 // LocalFunc finds the local stack, or starts it.
 type LocalFunc func(context.Context) (Controller, error)
 
-// NamesController reports whether --url or HEDDLE_URL names a controller.
-func (c *Console) NamesController() bool { return cmp.Or(c.url, os.Getenv("HEDDLE_URL")) != "" }
+func (c *Console) namedURL() string { return cmp.Or(c.url, os.Getenv("HEDDLE_URL")) }
+
+// HasController reports whether a controller is named, or the local stack has been started before. If not, there is no project yet.
+func (c *Console) HasController() bool {
+	return c.namedURL() != "" || c.LocalExists != nil && c.LocalExists()
+}
 
 // Controller returns the controller that --url or HEDDLE_URL names, else the local stack's.
 func (c *Console) Controller(ctx context.Context) (Controller, error) {
 	if c.controller != nil {
 		return *c.controller, nil
 	}
-	found := Controller{URL: cmp.Or(c.url, os.Getenv("HEDDLE_URL")), Token: os.Getenv("HEDDLE_TOKEN")}
+	found := Controller{URL: c.namedURL(), Token: os.Getenv("HEDDLE_TOKEN")}
 	switch {
 	case found.URL == "" && c.Local == nil:
 		return Controller{}, errors.New("there is no controller to call: set HEDDLE_URL and HEDDLE_TOKEN")

@@ -13,7 +13,6 @@ import (
 	"github.com/heddle-run/heddle/examples"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
-	"github.com/heddle-run/heddle/internal/programs/localstack"
 )
 
 // writeExample copies a project that is ready to run into the current folder, or nothing if a file is in the way.
@@ -66,7 +65,7 @@ func writeExample(ctx context.Context, con *console.Console, name string) error 
 // unusedName returns the name, with a number if a project has it. A folder that was deleted and made again
 // would otherwise find its example done already.
 func unusedName(ctx context.Context, con *console.Console, name string) (string, error) {
-	if !con.NamesController() && !localstack.Exists() {
+	if !con.HasController() {
 		return name, nil
 	}
 	api, err := con.Reader(ctx)

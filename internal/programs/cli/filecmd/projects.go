@@ -45,10 +45,11 @@ func listProjects(ctx context.Context, con *console.Console) error {
 		for _, project := range projects {
 			var folder any = con.Paint(console.Dim, "none yet")
 			if project.Folder != nil {
-				folder = binding.Describe(*project.Folder)
+				place := binding.Describe(*project.Folder)
 				if binding.IsGone(&project, con.OneHost()) {
-					folder = binding.Describe(*project.Folder) + " (gone)"
+					place += " (gone)"
 				}
+				folder = place
 			}
 			rows = append(rows, []any{con.Paint(console.Cyan, project.Name), project.Prefix, dispatchState(project), folder})
 		}
