@@ -12,6 +12,15 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 )
 
+const queueAnalyze = `-- name: QueueAnalyze :exec
+ANALYZE (SKIP_LOCKED) queue
+`
+
+func (q *Queries) QueueAnalyze(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, queueAnalyze)
+	return err
+}
+
 const queueCount = `-- name: QueueCount :many
 SELECT kind, worker, coalesce(retry_at > $1::timestamptz, false)::boolean AS retrying, count(*)::int AS count FROM queue
 WHERE project_id = $2 AND coalesce(deferred_until <= $1, true) AND ($3::text[] IS NULL OR bead_id = ANY ($3::text[]))
@@ -75,6 +84,18 @@ type QueueInsertParams struct {
 	FailedOn      []string
 	NoInputsOn    []string
 	BeadUpdatedAt time.Time
+}
+
+const queueIsThoughtShort = `-- name: QueueIsThoughtShort :one
+SELECT (relpages > 0 AND reltuples < $1::int)::boolean FROM pg_catalog.pg_class WHERE oid = 'queue'::regclass
+`
+
+// Whether the planner's statistics give the table some pages, but fewer than this many entries.
+func (q *Queries) QueueIsThoughtShort(ctx context.Context, entries int) (bool, error) {
+	row := q.db.QueryRow(ctx, queueIsThoughtShort, entries)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const queueListHeads = `-- name: QueueListHeads :many

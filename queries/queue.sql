@@ -6,6 +6,13 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14);
 DELETE FROM queue q USING (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 WHERE q.bead_id = k.id AND q.project_id = k.project_id;
 
+-- Whether the planner's statistics give the table some pages, but fewer than this many entries.
+-- name: QueueIsThoughtShort :one
+SELECT (relpages > 0 AND reltuples < @entries::int)::boolean FROM pg_catalog.pg_class WHERE oid = 'queue'::regclass;
+
+-- name: QueueAnalyze :exec
+ANALYZE (SKIP_LOCKED) queue;
+
 -- name: QueueMove :exec
 UPDATE queue q SET waits_on = k.waits_on
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@waits_on::text[]) AS waits_on) k

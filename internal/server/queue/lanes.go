@@ -66,6 +66,9 @@ func requestOf(row *db.Queue) *attempt.Request {
 
 // Apply takes out of a project's queue what a plan starts, and moves the requests that it sends to another lane.
 func Apply(ctx context.Context, tx *db.Tx, projectID int64, plan *schedule.ProjectPlan) error {
+	if err := renewStatistics(ctx, tx, len(plan.Starts)+len(plan.Moved)); err != nil {
+		return err
+	}
 	if len(plan.Starts) > 0 {
 		if err := tx.QueueDelete(ctx, projectID, lists.Map(plan.Starts, func(s schedule.Start) string { return s.BeadID })); err != nil {
 			return err
@@ -76,4 +79,18 @@ func Apply(ctx context.Context, tx *db.Tx, projectID int64, plan *schedule.Proje
 	}
 	return tx.QueueMove(ctx, projectID,
 		lists.Map(plan.Moved, func(p schedule.Moved) string { return p.BeadID }), lists.Map(plan.Moved, func(p schedule.Moved) string { return string(p.WaitsOn) }))
+}
+
+// renewStatistics analyses the queue if many entries are about to change, and the planner believes that it has few. Autovacuum
+// often finds the queue empty, and until its next visit the planner would compare every entry with each one that changes.
+func renewStatistics(ctx context.Context, tx *db.Tx, changing int) error {
+	const many = 50
+	if changing < many {
+		return nil
+	}
+	outdated, err := tx.QueueIsThoughtShort(ctx, many)
+	if err != nil || !outdated {
+		return err
+	}
+	return tx.QueueAnalyze(ctx)
 }
