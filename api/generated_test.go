@@ -25,7 +25,7 @@ import (
 
 var (
 	requestSeed   = flag.Uint64("requests.seed", 1, "seeds the requests that are made from openapi.yaml")
-	requestRounds = flag.Int("requests.rounds", 15, "how many are made for each operation")
+	requestRounds = flag.Int("requests.rounds", 15, "how many are made for each operation, at least")
 )
 
 // The cluster itself fails the test on a reply that openapi.yaml does not describe, and on a logged error.
@@ -38,9 +38,12 @@ func TestRequestsMadeFromTheContractGetOnlyItsReplies(t *testing.T) {
 	c.Agent("worker", 2).Work(controllertest.Linger)
 	g := &generator{Rand: rand.New(rand.NewPCG(*requestSeed, 0))}
 	statuses, succeeded := map[int]int{}, map[string]bool{}
-	for round := range *requestRounds {
+	for round := range 2 * *requestRounds {
 		g.furnish(c, round)
 		all := routes()
+		if round >= *requestRounds { // The later rounds are for the operations that chance has yet to get a request through to.
+			all = slices.DeleteFunc(all, func(r route) bool { return succeeded[r.id] })
+		}
 		g.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 		for _, r := range all {
 			g.mischief = []float64{0, 0.05, 0.25}[g.IntN(3)]

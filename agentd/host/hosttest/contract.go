@@ -64,7 +64,9 @@ func (c contract) commit(t *testing.T) { //nolint:thelper // it is a test
 	if p.Status().Phase != host.Created {
 		t.Fatalf("it is %+v", p.Status())
 	}
-	if status, result := p.Start().Finish(); status != (host.Status{Phase: host.Exited, ImageID: status.ImageID}) || result.Content != nil || result.Refusal != "" || p.Output() != "ran\n" {
+	status, result := p.Start().Finish()
+	exited := host.Status{Phase: host.Exited, ImageID: status.ImageID, Ran: status.Ran}
+	if status != exited || status.Ran <= 0 || result.Content != nil || result.Refusal != "" || p.Output() != "ran\n" {
 		t.Errorf("replayed, it gave %+v, %+v and %q", status, result, p.Output())
 	}
 }
