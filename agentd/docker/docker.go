@@ -188,8 +188,13 @@ func (r *Runtime) Inspect(ctx context.Context, peer host.Peer) (host.Status, err
 		return host.Status{Phase: host.Missing}, nil
 	case container.StateExited:
 		status := host.Status{Phase: host.Exited, ImageID: found.Image, ExitCode: state.ExitCode, OutOfMemory: state.OOMKilled, TaskCutShort: r.taskCutShort(peer)}
-		status.Ran = runTime(state)
-		status.Suspect, err = r.suspectExit(ctx, state)
+		// A time that the engine does not give is zero.
+		started, _ := time.Parse(time.RFC3339Nano, state.StartedAt)
+		finished, _ := time.Parse(time.RFC3339Nano, state.FinishedAt)
+		status.Ran = runTime(started, finished)
+		if state.ExitCode == 0 {
+			status.Suspect, err = r.suspectSuccess(ctx, finished)
+		}
 		return status, err
 	default:
 		status := host.Status{Phase: host.Running, Address: address(found), ImageID: found.Image, TaskCutShort: r.taskCutShort(peer)}
@@ -201,9 +206,7 @@ func (r *Runtime) Inspect(ctx context.Context, peer host.Peer) (host.Status, err
 }
 
 // runTime is at least a millisecond, because the engine can note the start of a brief container after its exit.
-func runTime(state *container.State) time.Duration {
-	started, _ := time.Parse(time.RFC3339Nano, state.StartedAt)
-	finished, _ := time.Parse(time.RFC3339Nano, state.FinishedAt)
+func runTime(started, finished time.Time) time.Duration {
 	if started.IsZero() || finished.IsZero() {
 		return 0
 	}
@@ -221,14 +224,10 @@ func address(found container.InspectResponse) string {
 	return ""
 }
 
-// suspectExit returns a reason if an engine restart may have stopped a container that exited 0. Failed calls do not
+// suspectSuccess returns a reason if an engine restart may have stopped a container that exited 0. Failed calls do not
 // reveal a restart, because under socket activation the calls wait. The default network's creation time does, because
-// the engine recreates that network at each start.
-func (r *Runtime) suspectExit(ctx context.Context, state *container.State) (string, error) {
-	if state.ExitCode != 0 {
-		return "", nil
-	}
-	finished, _ := time.Parse(time.RFC3339Nano, state.FinishedAt) // the zero time is suspect
+// the engine recreates that network at each start. An unknown time of exit is suspect.
+func (r *Runtime) suspectSuccess(ctx context.Context, finished time.Time) (string, error) {
 	bridge, err := r.api.NetworkInspect(ctx, network.NetworkBridge, network.InspectOptions{})
 	switch {
 	case err != nil && !refused(err):
