@@ -24,18 +24,6 @@ func Table(results []client.ResultRow) sweep.Table {
 	return sweep.NewTable(rows)
 }
 
-// StaleRows lists the table's stale beads, each with what has changed. It leaves Rerun empty.
-func StaleRows(table sweep.Table) client.Stale {
-	var stale client.Stale
-	for _, line := range table.Lines {
-		if len(line.Stale) > 0 {
-			stale.Beads = append(stale.Beads, client.BeadNote{ID: line.ID, Reason: strings.Join(line.Stale, "; ")})
-		}
-	}
-	stale.Count = len(stale.Beads)
-	return stale
-}
-
 // Cause is a change, with the beads that it made stale.
 type Cause struct {
 	Change string

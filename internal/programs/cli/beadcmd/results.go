@@ -72,7 +72,7 @@ func (s *session) resultsRoot(args []string) (*string, error) {
 }
 
 func (s *session) printResults(table sweep.Table, root *string) error {
-	var stale *client.Stale
+	var stale *client.Stale // The rows say what is stale, but not what to rerun: that may lie outside the table.
 	if !s.JSON && slices.ContainsFunc(table.Lines, func(l sweep.Line) bool { return len(l.Stale) > 0 }) {
 		reply, err := s.api.GetStaleWithResponse(s.ctx, s.project, &client.GetStaleParams{Bead: root})
 		if err != nil {
@@ -142,14 +142,9 @@ The beads run when the project next dispatches, as it does during "heddle run".`
 // knows nothing of those, so a rerun would miss the beads, or run them as they were.
 // Workers count only with an admin's token, since no other can apply them.
 func (s *session) refuseUnapplied() error {
-	if !s.InOwnFolder() {
-		return nil
-	}
 	file, err := projectfile.LoadNearest()
-	if errors.Is(err, projectfile.ErrNoProject) {
+	if own := err == nil && s.IsOwn(file); !own {
 		return nil
-	} else if err != nil {
-		return err
 	}
 	plan, err := file.Plan()
 	if err != nil {

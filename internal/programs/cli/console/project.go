@@ -33,12 +33,9 @@ func (c *Console) Project() (string, error) {
 	return file.Name, nil
 }
 
-// InOwnFolder reports whether the command is for the project that its working folder asks for. A worker's never is, since
+// IsOwn reports whether the command is for the project that its working folder's file asks for. A worker's never is, since
 // its folder is only a checkout.
-func (c *Console) InOwnFolder() bool {
-	file, err := projectfile.LoadForBeads()
-	return err == nil && c.isFor(file) && !c.isWorker()
-}
+func (c *Console) IsOwn(file *projectfile.Project) bool { return c.isFor(file) && !c.isWorker() }
 
 func (c *Console) isFor(file *projectfile.Project) bool {
 	return c.NamedProject() == "" || c.NamedProject() == file.Name
