@@ -5101,7 +5101,7 @@ components:
         checkout: {$ref: "#/components/schemas/CheckoutReport"}
         coder: {$ref: "#/components/schemas/CoderReport"}
         files: {$ref: "#/components/schemas/FilesReport"}
-        ranMs: {type: integer, format: int64, description: "With its end: how long it ran, if the host knows. It corrects `runningAt` and `exitedAt`, which are first set as reports arrive."}
+        ranMs: {type: integer, format: int64, description: "Once it has exited: how long it ran, if the host knows. It corrects `runningAt` and `exitedAt`, which are first set as reports arrive."}
         beforeStop: {type: boolean, description: "It had started, and ended or timed out before the agent acted on any stop."}
         imageId: {type: string, description: The id of the image that its container was made from.}
         log: {type: string, format: byte, description: Output that may not have been sent yet. Overlaps are dropped.}

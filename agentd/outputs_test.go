@@ -276,8 +276,7 @@ func TestAnEndedPeerThatLongWaitsForTheStoreMakesItsAgentUnfitUntilItsFilesAreKe
 	front.status.Store(0)
 	ended := s.awaitOutcome("w-1", 0, client.OutcomeSucceeded)
 	s.wantKept(ended, tree{"note": "x"})
-	// Its host's measure of the run may move its exit back, but the wait for the store must not move it forward.
-	if waiting.Outcome != "" || ended.ExitedAt.After(waiting.ExitedAt) || !ended.ExitedAt.After(ended.ReservedAt) {
+	if waiting.Outcome != "" || !ended.ExitedAt.Equal(waiting.ExitedAt) {
 		t.Errorf("it exited at %s with the outcome %q, and then at %s", waiting.ExitedAt, waiting.Outcome, ended.ExitedAt)
 	}
 	s.awaitStoreTrouble(false)

@@ -47,6 +47,8 @@ type observed struct {
 	progress        client.PeerState
 	address, health string
 	imageID         string
+	// ran is its end's, while the report of that end is delayed.
+	ran time.Duration
 	// end is set once removal has been tried.
 	end     *journal.End
 	removed bool
@@ -69,6 +71,12 @@ func (o *observed) advance(state client.PeerState) {
 	}
 }
 
+// exit notes that the peer has exited, ahead of the report of how it ended.
+func (o *observed) exit(end *journal.End) {
+	o.advance(client.PeerStateExited)
+	o.ran = end.Ran
+}
+
 // state is empty until something has been seen.
 func (o observed) state() client.PeerState {
 	switch {
@@ -79,6 +87,15 @@ func (o observed) state() client.PeerState {
 	default:
 		return o.progress
 	}
+}
+
+// ranMs is how long it ran. It is rounded up, since 0 means unknown.
+func (o observed) ranMs() int64 {
+	ran := o.ran
+	if o.end != nil {
+		ran = o.end.Ran
+	}
+	return (ran + time.Millisecond - 1).Milliseconds()
 }
 
 // hasUnreportedUsage reports whether the peer has an end that may include a cost, and that the controller has not

@@ -185,7 +185,7 @@ func (r *reconciler) publish(change func(*observed)) {
 // publishExit reports that the worker has exited, ahead of a step that delays the report of how it ended.
 func (r *reconciler) publishExit() {
 	if r.record.End.ExitCode != nil {
-		r.publish(func(seen *observed) { seen.advance(client.PeerStateExited) })
+		r.publish(func(seen *observed) { seen.exit(r.record.End) })
 	}
 }
 

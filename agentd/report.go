@@ -99,7 +99,7 @@ func (d *draft) add(pending pendingReport, part chunk) {
 	if !part.final {
 		reported.end, reported.removed = nil, false
 		if end := pending.seen.end; end != nil && end.ExitCode != nil {
-			reported.advance(client.PeerStateExited) // only its output holds back the rest
+			reported.exit(end) // only its output holds back the rest
 		} else if end != nil && part.size > 0 {
 			reported.advance(client.PeerStateRunning) // it printed, though it was never seen to run
 		}
@@ -108,12 +108,11 @@ func (d *draft) add(pending pendingReport, part chunk) {
 		return
 	}
 	entry := client.PeerReport{ID: pending.peer.id(), Nonce: pending.nonce, State: reported.state(), Address: reported.address, Health: reported.health}
-	entry.ImageID = reported.imageID
+	entry.ImageID, entry.RanMs = reported.imageID, reported.ranMs()
 	if end := reported.end; end != nil {
 		entry.ExitCode, entry.Fault, entry.Error, entry.LackedInputs = end.ExitCode, end.Fault, end.Error, end.LackedInputs
 		entry.BeforeStop, entry.Checkout, entry.Files = end.BeforeStop, end.Checkout, end.Files
 		entry.Result, entry.ResultError = end.Result.Content, end.Result.Refusal
-		entry.RanMs = (end.Ran + time.Millisecond - 1).Milliseconds() // It is rounded up, since 0 means unknown.
 		entry.Coder = coderReport(end.Result.Coder)
 		d.size += resultSize(end.Result)
 		if !reported.removed {

@@ -2261,7 +2261,7 @@ type PeerReport struct {
 	// Nonce As assigned. An entry with another than the peer's is skipped.
 	Nonce string `json:"nonce,omitempty,omitzero"`
 
-	// RanMs With its end: how long it ran, if the host knows. It corrects `runningAt` and `exitedAt`, which are first set as reports arrive.
+	// RanMs Once it has exited: how long it ran, if the host knows. It corrects `runningAt` and `exitedAt`, which are first set as reports arrive.
 	RanMs int64 `json:"ranMs,omitempty,omitzero"`
 
 	// RemovalError For a peer that is `exited`: why its removal keeps failing.

@@ -87,12 +87,20 @@ func TestAPeersTimesLieAsFarApartAsItsHostMeasured(t *testing.T) {
 		"its host did not measure the run": {[4]int{2, 3, 0, 900}, [4]int{2, 3, 0, 900}, 0},
 	} {
 		o := peer.Observed{State: peer.Reserved, ReservedAt: at(1), StartingAt: at(c.heard[0]), RunningAt: at(c.heard[1]), StoppingAt: at(c.heard[2])}
-		o.Observe(peer.Report{State: peer.Removed, ExitCode: new(0), Ran: c.ran}, false, at(c.heard[3]))
-		for i, got := range []time.Time{o.StartingAt, o.RunningAt, o.StoppingAt, o.ExitedAt} {
-			if !got.Equal(at(c.want[i])) {
-				t.Errorf("%s: time %d is %s, want %s", name, i, got, at(c.want[i]))
+		check := func(o peer.Observed, when string) {
+			for i, got := range []time.Time{o.StartingAt, o.RunningAt, o.StoppingAt, o.ExitedAt} {
+				if !got.Equal(at(c.want[i])) {
+					t.Errorf("%s: %s, time %d is %s, want %s", name, when, i, got, at(c.want[i]))
+				}
 			}
 		}
+		end, delayed := peer.Report{State: peer.Removed, ExitCode: new(0), Ran: c.ran}, o
+		o.Observe(end, false, at(c.heard[3]))
+		check(o, "at its end")
+		delayed.Observe(peer.Report{State: peer.Exited, Ran: c.ran}, false, at(c.heard[3]))
+		check(delayed, "at an exit that comes ahead of its end")
+		delayed.Observe(end, false, at(c.heard[3]+500))
+		check(delayed, "at an end that follows its exit")
 	}
 }
 

@@ -103,8 +103,8 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 	if r.State.Before(o.State) {
 		return false
 	}
-	hasEvidence := r.ExitCode != nil || r.Error != "" || r.Fault != ""
-	ended = o.Outcome == "" && (r.State == Removed || r.State == Exited && hasEvidence)
+	unsettled, hasEvidence := o.Outcome == "", r.ExitCode != nil || r.Error != "" || r.Fault != ""
+	ended = unsettled && (r.State == Removed || r.State == Exited && hasEvidence)
 	if ended {
 		o.Outcome = o.outcome(r, toldToStop)
 		o.ExitCode, o.LackedInputs = r.ExitCode, r.LackedInputs && o.Outcome == StartFailed
@@ -116,13 +116,15 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 		if o.ExitedAt.IsZero() {
 			o.ExitedAt = now
 		}
-		o.correctTimes(r.Ran)
 	}
 	if o.State != r.State {
 		o.State = r.State
 		if at := o.timeOf(r.State); at.IsZero() {
 			*at = now
 		}
+	}
+	if unsettled && !o.ExitedAt.IsZero() {
+		o.correctTimes(r.Ran)
 	}
 	switch {
 	case o.State == Removed:
@@ -140,7 +142,7 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 	return ended
 }
 
-// correctTimes makes an ended peer's start and exit lie as far apart as its host measured. Each was set when its report
+// correctTimes makes an exited peer's start and exit lie as far apart as its host measured. Each was set when its report
 // arrived, which an outage can delay by hours, so they only ever move back.
 func (o *Observed) correctTimes(ran time.Duration) {
 	if ran <= 0 {

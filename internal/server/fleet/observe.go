@@ -75,7 +75,7 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s trans
 	if s.ended && p.RunID != 0 {
 		o.FailIfFilesRefused(r)
 	}
-	s.started = was.RunningAt.IsZero() && (o.State == peer.Running || s.ended && o.ExitCode != nil)
+	s.started = was.RunningAt.IsZero() && (!o.RunningAt.IsZero() || s.ended && o.ExitCode != nil)
 	s.remoteFailed = s.ended && r.Checkout != nil && r.Checkout.RemoteError != ""
 	s.loginRefused = s.ended && o.Outcome == peer.Postponed && r.CoderFailure() == coder.Login
 	s.removed = o.State == peer.Removed
