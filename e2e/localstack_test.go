@@ -130,6 +130,21 @@ func TestARunWhosePostgresDiesSaysSoAndFreshRemovesWhatItLeft(t *testing.T) {
 	}
 }
 
+func TestALocalAgentThatItsUserDisabledIsNotDrainedWithTheStack(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t).WithoutDocker()
+	up := home.Heddle("up", "--listen", rig.FreeAddress())
+	up.Await("every other command")
+	home.Heddle("agents", "disable", "local-1").Exits(0)
+	up.Signal(syscall.SIGINT)
+	up.Exits(0)
+
+	agents := printed[[]client.Agent](t, home.Heddle("agents", "--json"), 0)
+	if len(agents) != 2 || agents[0].Enabled || !agents[0].DrainAt.IsZero() || !agents[1].Enabled {
+		t.Errorf("the agents are %+v", agents)
+	}
+}
+
 func TestUpServesOtherCommandsAndHostsUntilCtrlC(t *testing.T) {
 	t.Parallel()
 	home, address := rig.NewHome(t).WithoutDocker(), rig.FreeAddress()

@@ -174,6 +174,8 @@ func (s *Stack) drain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// One that its user has disabled, and that is empty, stays as it is.
+	agents = slices.DeleteFunc(agents, func(a client.Agent) bool { return !a.Enabled && a.Occupied == 0 })
 	err = s.Home.update(func(r *record) {
 		for _, agent := range agents {
 			if agent.Enabled {
