@@ -43,6 +43,8 @@ type coderSetup struct {
 	NoGate bool   `json:"-"`
 }
 
+const otherTools = "For another tool, run `heddle init` alone, and give its worker `coder: plain` and a `command` in heddle.yaml"
+
 // installableCoders are those that have a program of their own.
 func installableCoders() []coder.Name {
 	return slices.DeleteFunc(coder.Names(), func(name coder.Name) bool { return name.Tool().Program == "" })
@@ -53,7 +55,7 @@ func (o setupOptions) check() error {
 		return errors.New("--gate and --dockerfile set up a coder, so they cannot go with --coder none")
 	}
 	if o.coder != "" && o.coder != none && !slices.Contains(installableCoders(), coder.Name(o.coder)) {
-		return fmt.Errorf("%q is not a coder that init sets up: name claude, codex, gemini or none", o.coder)
+		return fmt.Errorf("%q is not a coder that init sets up: name claude, codex, gemini or none. %s", o.coder, otherTools)
 	}
 	return nil
 }
@@ -73,7 +75,7 @@ func (o setupOptions) choose(ctx context.Context, con *console.Console, project 
 	case proposal == nil:
 		return nil, errors.New("a coder's changes land in a git repository, and this folder is in none: run `git init`, and commit")
 	case missing:
-		return nil, errors.New("none of claude, codex and gemini is on PATH: install one, or name it with --coder")
+		return nil, errors.New("none of claude, codex and gemini is on PATH: install one, or name it with --coder. " + otherTools)
 	}
 	if o.ask {
 		if err := o.askAbout(ctx, con, installed, proposal); err != nil || o.coder == none {
