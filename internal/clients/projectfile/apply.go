@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
@@ -93,6 +94,12 @@ func (p *Project) Apply(ctx context.Context, api *client.Client, plan client.Pla
 	reply.JSON200.Settings = append(reply.JSON200.Settings, uploads.changes...)
 	reply.JSON200.Warnings = append(reply.JSON200.Warnings, warnings...)
 	return *reply.JSON200, nil
+}
+
+// ChangesWork reports whether an apply changes a bead or a worker, and not only such settings as how many run at once.
+func ChangesWork(result client.PlanResult) bool {
+	return len(result.Created)+len(result.Updated)+len(result.Withdrawn)+len(result.Restored) > 0 ||
+		slices.ContainsFunc(result.Settings, func(change string) bool { return strings.HasPrefix(change, "workers.") })
 }
 
 // Explain puts the file and the line into the controller's refusal of a plan.

@@ -138,8 +138,8 @@ The beads run when the project next dispatches, as it does during "heddle run".`
 	return cmd
 }
 
-// refuseUnapplied fails if the folder has changes that make beads stale once they are applied. The controller
-// knows nothing of those, so a rerun would miss the beads, or run them as they were.
+// refuseUnapplied fails if the folder has edits to its beads or workers, and a bead is stale with or without them. The
+// controller knows nothing of those edits, so a rerun would miss beads, or run them as they were.
 // Workers count only with an admin's token, since no other can apply them.
 func (s *session) refuseUnapplied() error {
 	file, err := projectfile.LoadNearest()
@@ -152,12 +152,14 @@ func (s *session) refuseUnapplied() error {
 	}
 	file.Name, plan.DryRun = s.project, true
 	result, err := file.Apply(s.ctx, s.api, plan)
-	if err != nil || result.Stale == nil {
+	if err != nil || !projectfile.ChangesWork(result) {
 		return err
 	}
-	stored, err := s.api.GetStaleWithResponse(s.ctx, s.project, nil)
-	if err != nil || stored.JSON200.Count == result.Stale.Count && slices.Equal(stored.JSON200.Beads, result.Stale.Beads) {
-		return err
+	if result.Stale == nil { // The edits may undo what made beads stale.
+		stored, err := s.api.GetStaleWithResponse(s.ctx, s.project, nil)
+		if err != nil || stored.JSON200.Count == 0 {
+			return err
+		}
 	}
 	return fmt.Errorf("%s or its uploads have changed since they were applied: run `heddle apply`, and then this again", projectfile.Display(file.Path))
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/clients/sweeptext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/param"
@@ -67,7 +68,7 @@ func Stale(con *console.Console, stale *client.Stale, flags string) {
 // StaleIfApplied is Stale for a dry run. A rerun knows only what was applied, so it says if that must come first.
 func StaleIfApplied(con *console.Console, result client.PlanResult, flags string) {
 	lead := "To run again"
-	if len(result.Settings)+len(result.Created)+len(result.Updated)+len(result.Withdrawn)+len(result.Restored) > 0 {
+	if projectfile.ChangesWork(result) {
 		lead += ", after heddle apply"
 	}
 	printStale(con, result.Stale, lead, flags)
